@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.24)
+project(jcomplex LANGUAGES NONE)
+include(CheckLanguage)
+
+option(JCOMPLEX_CUDA "Build the CUDA library if nvcc is found" ON)
+option(JCOMPLEX_SANITIZE "Build the CPU library with AddressSanitizer and UBSan" OFF)
+
+# The libraries are a package of their own, which a clone's jcomplex/ folder cannot shadow.
+set(destination _jcomplex_libraries)
+file(WRITE "${CMAKE_BINARY_DIR}/__init__.py" "\"\"\"The compiled kernels of jcomplex.\"\"\"\n")
+install(FILES "${CMAKE_BINARY_DIR}/__init__.py" DESTINATION ${destination})
+
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER OR WIN32)
+  message(WARNING "No GCC or Clang: jcomplex will have its portable kernels only.")
+  return()
+endif()
+enable_language(CXX)
+
+find_package(Python REQUIRED COMPONENTS Interpreter)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c "import jaxlib; print(jaxlib.__path__[0])"
+  OUTPUT_VARIABLE jaxlib OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+include_directories(cpp)
+include_directories(SYSTEM "${jaxlib}/include")
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_SHARED_MODULE_SUFFIX .so)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# Error-free sums and products need every operation rounded as it is written.
+string(APPEND CMAKE_CXX_FLAGS " -Wall -fno-fast-math -ffp-contract=off -fno-math-errno")
+if(JCOMPLEX_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
+endif()
+
+add_library(jcomplex_cpu MODULE
+  cpp/cpu/asymmetry.cc cpp/cpu/elementwise.cc cpp/cpu/guard.cc cpp/cpu/library.cc cpp/cpu/roll.cc)
+install(TARGETS jcomplex_cpu DESTINATION ${destination})
+
+function(add_instruction_set name)
+  add_library(${name} OBJECT cpp/cpu/loops.cc)
+  target_compile_definitions(${name} PRIVATE JC_SET=${name} JC_BACKEND="cpu/${name}.h")
+  target_compile_options(${name} PRIVATE ${ARGN})
+  target_sources(jcomplex_cpu PRIVATE $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+add_instruction_set(baseline)
+add_instruction_set(cuda_on_host)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_instruction_set(avx2 -mavx2 -mfma)
+  # GCC 12 warns about its own intrinsics.
+  add_instruction_set(avx512 -mavx512f -mavx512dq -mfma $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  target_compile_definitions(jcomplex_cpu PRIVATE JC_X86)
+endif()
+
+if(JCOMPLEX_CUDA)
+  include(cpp/cuda/library.cmake)
+endif()

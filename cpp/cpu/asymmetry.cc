@@ -1,0 +1,79 @@
+// Compares each tile on or above a matrix's diagonal with its mirror image, in one pass.
+#include "xla/asymmetry.h"
+
+#include <complex>
+#include <cstring>
+
+#include "cpu/loops.h"
+#include "cpu/parallel.h"
+#include "math/lanes.h"
+
+namespace jcomplex::cpu {
+namespace {
+
+// Non-negative floats are ordered as their bits are, with NaN above them all.
+template <class T>
+void raise_atomically(T* largest, T candidate) {
+  using Bits = math::BitsOf<T>;
+  Bits bits;
+  std::memcpy(&bits, &candidate, sizeof bits);
+  Bits* const shared = reinterpret_cast<Bits*>(largest);
+  Bits seen = __atomic_load_n(shared, __ATOMIC_RELAXED);
+  while (seen < bits && !__atomic_compare_exchange_n(shared, &seen, bits, true, __ATOMIC_RELAXED,
+                                                     __ATOMIC_RELAXED)) {
+  }
+}
+
+// A band is one matrix's row of tiles. Entry is T or std::complex<T>.
+template <class T, class Entry>
+void measure(const AsymmetryCall& call, AsymmetryLoop loop, int64_t begin, int64_t end) {
+  const int64_t n = call.n;
+  alignas(64) std::complex<T> entries[kTile * kTile], mirrors[kTile * kTile];
+  for (int64_t band = begin; band < end; ++band) {
+    const int64_t matrix = band / call.tiles, top = band % call.tiles * kTile;
+    const Entry* const a = static_cast<const Entry*>(call.matrices) + matrix * n * n;
+    const int64_t height = std::min<int64_t>(kTile, n - top);
+    T largest[2] = {};
+    for (int64_t left = top; left < n; left += kTile) {
+      const int64_t width = std::min<int64_t>(kTile, n - left), count = height * width;
+      for (int64_t i = 0; i < height; ++i) {
+        std::copy_n(a + (top + i) * n + left, width, entries + i * width);
+      }
+      for (int64_t j = 0; j < width; ++j) {
+        const Entry* const row = a + (left + j) * n + top;
+        for (int64_t i = 0; i < height; ++i) mirrors[i * width + j] = row[i];
+      }
+      const int64_t padded = (count + kLoopMultiple - 1) / kLoopMultiple * kLoopMultiple;
+      std::fill(entries + count, entries + padded, 0);
+      std::fill(mirrors + count, mirrors + padded, 0);
+      loop(entries, mirrors, padded, largest);
+    }
+    for (int i = 0; i < 2; ++i) {
+      raise_atomically(static_cast<T*>(call.largest) + 2 * matrix + i, largest[i]);
+    }
+  }
+}
+
+ffi::Future asymmetry(ffi::ThreadPool pool, ffi::AnyBuffer matrices,
+                      ffi::Result<ffi::AnyBuffer> largest) {
+  AsymmetryCall call;
+  if (ffi::Error status = prepare(matrices, *largest, call); status.failure()) {
+    return finished(status);
+  }
+  if (call.count > 0) std::memset(call.largest, 0, largest->size_bytes());
+  const AsymmetryLoop loop = selected_loops().asymmetry[call.double_precision];
+  const auto typed =
+      call.double_precision
+          ? (call.complex ? measure<double, std::complex<double>> : measure<double, double>)
+          : (call.complex ? measure<float, std::complex<float>> : measure<float, float>);
+  const int64_t band_size = kLoopMultiple + call.n * std::min<int64_t>(call.n, kTile);
+  return parallel_for(pool, call.count * call.tiles, 1 + (1 << 14) / band_size,
+                      [=](int64_t begin, int64_t end) { typed(call, loop, begin, end); });
+}
+
+}  // namespace
+
+JC_HANDLER(asymmetry, asymmetry,
+           ffi::Ffi::Bind().Ctx<ffi::ThreadPool>().Arg<ffi::AnyBuffer>().Ret<ffi::AnyBuffer>())
+
+}  // namespace jcomplex::cpu

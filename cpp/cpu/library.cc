@@ -1,0 +1,38 @@
+// The choice of instruction set.
+#include "xla/library.h"
+
+#include <atomic>
+
+#include "cpu/loops.h"
+
+namespace jcomplex::cpu {
+namespace {
+
+std::atomic<const Loops*> selected{&baseline};
+
+const Loops* runnable(std::string_view name) {
+#ifdef JC_X86
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
+  if (name == "avx512" && has_avx2 && has_avx512) return &avx512;
+  if (name == "avx2" && has_avx2) return &avx2;
+#endif
+  if (name == "baseline") return &baseline;
+  if (name == "cuda_on_host") return &cuda_on_host;
+  return nullptr;
+}
+
+}  // namespace
+
+const Loops& selected_loops() { return *selected.load(std::memory_order_relaxed); }
+
+// Switches to that instruction set if this CPU has it, and says whether it did.
+JC_EXPORT bool jcomplex_select(const char* name) {
+  const Loops* loops = runnable(name);
+  if (loops) selected = loops;
+  return loops != nullptr;
+}
+
+JC_EXPORT_FFI_VERSION
+
+}  // namespace jcomplex::cpu

@@ -1,0 +1,73 @@
+// Compiled once for each instruction set, named by JC_SET, with its backend in JC_BACKEND.
+#include "cpu/loops.h"
+
+#include JC_BACKEND
+#include "math/functions.h"
+#include "math/hermitian.h"
+
+namespace jcomplex::cpu {
+namespace {
+
+template <class F, class T>
+using LanesFor = math::LanesOf<
+    Backend<std::conditional_t<kWidenPower && std::is_same_v<F, math::formula::power>, double, T>>,
+    T, kRegisters>;
+
+template <class F, bool Partials, class V>
+void elementwise(const void* const* in, void* const* out, int64_t count) {
+  using T = typename V::Stored;
+  static_assert(kLoopMultiple % V::kSize == 0);
+  const T* const from[kMaxArity] = {static_cast<const T*>(in[0]), static_cast<const T*>(in[1])};
+  T* const to[] = {static_cast<T*>(out[0]), static_cast<T*>(out[1]), static_cast<T*>(out[2])};
+  for (int64_t i = 0; i < count; i += V::kSize) {
+    math::Complex<V> z[F::kArity];
+    z[0] = math::load<V>(from[0] + 2 * i);
+    if constexpr (F::kArity > 1) z[1] = math::load<V>(from[1] + 2 * i);
+    math::evaluate<F, Partials>(z, to, i);
+  }
+}
+
+template <class F, bool Partials, class T>
+constexpr ElementwiseLoop loop() {
+  using V = LanesFor<F, T>;
+  if constexpr (Partials && !math::Signature<F, V>::kJet) {
+    return nullptr;
+  } else {
+    return elementwise<F, Partials, V>;
+  }
+}
+
+template <class F>
+constexpr Function<ElementwiseLoop> function(const char* name) {
+  return {name,
+          F::kArity,
+          math::Signature<F, LanesFor<F, double>>::kReal,
+          {{loop<F, false, float>(), loop<F, true, float>()},
+           {loop<F, false, double>(), loop<F, true, double>()}}};
+}
+
+#define JC_ENTRY(name, arity) function<math::formula::name>(#name),
+constexpr Function<ElementwiseLoop> kFunctions[] = {JC_FUNCTIONS(JC_ENTRY)};
+
+template <class T>
+void asymmetry(const void* entries, const void* mirrors, int64_t count, void* largest) {
+  using V = math::LanesOf<Backend<T>, T, 1>;
+  math::Asymmetry<V> found;
+  for (int64_t i = 0; i < count; i += V::kSize) {
+    found.add(math::load<V>(static_cast<const T*>(entries) + 2 * i),
+              math::load<V>(static_cast<const T*>(mirrors) + 2 * i));
+  }
+  T lanes[2 * V::kSize];
+  math::store(lanes, math::Complex<V>{found.asymmetry, found.magnitude});
+  T* const result = static_cast<T*>(largest);
+  for (int i = 0; i < 2 * V::kSize; ++i) {
+    if (lanes[i] > result[i % 2] || lanes[i] != lanes[i]) result[i % 2] = lanes[i];
+  }
+}
+
+}  // namespace
+
+const Loops JC_SET = {
+    kFunctions, sizeof kFunctions / sizeof kFunctions[0], {asymmetry<float>, asymmetry<double>}};
+
+}  // namespace jcomplex::cpu

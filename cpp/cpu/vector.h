@@ -1,0 +1,110 @@
+// What the CPU backends share: all that GCC's and Clang's vector types say for any width.
+#pragma once
+
+#include <string.h>
+
+#include "math/lanes.h"
+
+namespace jcomplex::cpu {
+// Each instruction set compiles this for itself, and the linker must not merge the copies.
+namespace {
+
+template <class T, int Bytes>
+struct Vector {
+  typedef T Register __attribute__((vector_size(Bytes)));
+  typedef math::BitsOf<T> Bits __attribute__((vector_size(Bytes)));
+  using Real = T;
+  static constexpr int kSize = Bytes / sizeof(T);
+  static constexpr bool kSingle = sizeof(T) == 4;
+  using Indices = std::make_index_sequence<kSize>;
+
+  static JC_INLINE Bits bits(Register x) { return reinterpret_cast<Bits>(x); }
+  static JC_INLINE Register from_bits(Bits x) { return reinterpret_cast<Register>(x); }
+  static JC_INLINE Register min(Register a, Register b) { return a < b ? a : b; }
+  static JC_INLINE Register max(Register a, Register b) { return a > b ? a : b; }
+
+  template <class M>
+  static JC_INLINE M both(M a, M b) {
+    return a & b;
+  }
+  template <class M>
+  static JC_INLINE M either(M a, M b) {
+    return a | b;
+  }
+  template <class M>
+  static JC_INLINE M invert(M a) {
+    return ~a;
+  }
+
+  template <size_t N>
+  static JC_INLINE Register lookup(const T (&table)[N][2], Bits rows, int column) {
+    return gather(table, rows, column, Indices());
+  }
+
+  // S is float for complex64 in double lanes, and otherwise T.
+  template <class S>
+  static JC_INLINE void load(const S* from, Register& re, Register& im) {
+    const Register a = read(from, Indices()), b = read(from + kSize, Indices());
+    re = shuffle<split, 0>(a, b, Indices());
+    im = shuffle<split, 1>(a, b, Indices());
+  }
+  template <class S>
+  static JC_INLINE void store(S* to, Register re, Register im) {
+    write(to, shuffle<join, 0>(re, im, Indices()));
+    write(to + kSize, shuffle<join, 1>(re, im, Indices()));
+  }
+  static JC_INLINE void store(T* to, Register x) {
+    write(to, shuffle<reorder, 0>(x, x, Indices()));
+  }
+
+ private:
+  // Shuffles are cheapest within blocks of 16 bytes, so each block of lanes holds the numbers of
+  // the same block of the first register and then those of the second.
+  static constexpr int kBlock = 16 / sizeof(T), kHalf = kBlock / 2;
+  static constexpr int split(int i, int part) {
+    return i % kBlock / kHalf * kSize + i / kBlock * kBlock + 2 * (i % kHalf) + part;
+  }
+  static constexpr int join(int i, int half) {
+    return i % 2 * kSize + i / kBlock * kBlock + half * kHalf + i % kBlock / 2;
+  }
+  static constexpr int reorder(int i, int) {
+    return i % (kSize / 2) / kHalf * kBlock + i / (kSize / 2) * kHalf + i % kHalf;
+  }
+
+  template <int Source(int, int), int Which, size_t... I>
+  static JC_INLINE Register shuffle(Register a, Register b, std::index_sequence<I...>) {
+#ifdef __clang__
+    return __builtin_shufflevector(a, b, Source(I, Which)...);
+#else
+    constexpr Bits kSources = {Source(I, Which)...};
+    return __builtin_shuffle(a, b, kSources);
+#endif
+  }
+
+  template <size_t N, size_t... I>
+  static JC_INLINE Register gather(const T (&table)[N][2], Bits rows, int column,
+                                   std::index_sequence<I...>) {
+    return Register{table[uint16_t(rows[I]) < N ? uint16_t(rows[I]) : N - 1][column]...};
+  }
+
+  template <class S, size_t... I>
+  static JC_INLINE Register read(const S* from, std::index_sequence<I...>) {
+    typedef S Stored __attribute__((vector_size(kSize * sizeof(S))));
+    Stored x;
+    memcpy(&x, from, sizeof x);
+    if constexpr (std::is_same_v<S, T>) {
+      return x;
+    } else {
+      return Register{x[I]...};  // GCC splits __builtin_convertvector in two here.
+    }
+  }
+  template <class S>
+  static JC_INLINE void write(S* to, Register x) {
+    typedef S Stored __attribute__((vector_size(kSize * sizeof(S))));
+    const Stored stored = __builtin_convertvector(x, Stored);
+    memcpy(to, &stored, sizeof stored);
+  }
+};
+
+}  // namespace
+}  // namespace jcomplex::cpu

@@ -1,0 +1,41 @@
+find_program(CMAKE_CUDA_COMPILER NAMES $ENV{CUDACXX} nvcc PATHS /usr/local/cuda/bin)
+if(NOT CMAKE_CUDA_COMPILER)
+  message(STATUS "No nvcc: on a GPU, jcomplex will use its portable kernels.")
+  return()
+endif()
+
+# Unless told otherwise, compile for the attached cards if nvcc knows them all. Failing that,
+# compile for each generation that it knows, and keep sm_75's PTX for any other.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" --list-gpu-code OUTPUT_VARIABLE known)
+  string(REGEX MATCHALL "[0-9]+" known "${known}")
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE cards ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" cards "${cards}")
+  string(REPLACE "." "" cards "${cards}")
+  list(REMOVE_DUPLICATES cards)
+  set(unknown ${cards})
+  list(REMOVE_ITEM unknown ${known})
+  if(cards AND NOT unknown)
+    set(CMAKE_CUDA_ARCHITECTURES ${cards})
+  else()
+    set(CMAKE_CUDA_ARCHITECTURES 75)
+    foreach(generation 80 90 100 120)
+      if(generation IN_LIST known)
+        list(APPEND CMAKE_CUDA_ARCHITECTURES ${generation}-real)
+      endif()
+    endforeach()
+  endif()
+endif()
+
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+enable_language(CUDA)
+message(STATUS "CUDA architectures: ${CMAKE_CUDA_ARCHITECTURES}")
+
+add_library(jcomplex_cuda MODULE
+  cpp/cuda/asymmetry.cu cpp/cuda/elementwise.cu cpp/cuda/guard.cu cpp/cuda/library.cu)
+# Contraction would break error-free sums. Flushing floats to zero is what XLA does on the CPU.
+target_compile_options(jcomplex_cuda PRIVATE --fmad=false --ftz=true --threads=0)
+install(TARGETS jcomplex_cuda DESTINATION ${destination})

@@ -1,0 +1,40 @@
+// What both shared libraries need to talk to XLA and to the Python loader.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "xla/ffi/api/ffi.h"
+
+#define JC_EXPORT extern "C" __attribute__((visibility("default")))
+
+// Exports `implementation` as the XLA handler jcomplex_<name>.
+#define JC_HANDLER(name, implementation, binding)                        \
+  JC_EXPORT XLA_FFI_Error* jcomplex_##name(XLA_FFI_CallFrame* frame) {   \
+    static auto* const handler = (binding).To(implementation).release(); \
+    return handler->Call(frame);                                         \
+  }
+
+#define JC_EXPORT_FFI_VERSION                                      \
+  JC_EXPORT int jcomplex_ffi_major() { return XLA_FFI_API_MAJOR; } \
+  JC_EXPORT int jcomplex_ffi_minor() { return XLA_FFI_API_MINOR; }
+
+namespace jcomplex {
+
+namespace ffi = xla::ffi;
+
+inline ffi::Error invalid(std::string_view kernel, std::string_view problem) {
+  return ffi::Error::InvalidArgument("jcomplex_" + std::string(kernel) + ": " +
+                                     std::string(problem));
+}
+
+inline bool same_dimensions(const ffi::AnyBuffer& a, const ffi::AnyBuffer& b) {
+  const auto x = a.dimensions(), y = b.dimensions();
+  return std::equal(x.begin(), x.end(), y.begin(), y.end());
+}
+
+inline bool same_type(const ffi::AnyBuffer& a, const ffi::AnyBuffer& b) {
+  return a.element_type() == b.element_type() && same_dimensions(a, b);
+}
+
+}  // namespace jcomplex
