@@ -1,0 +1,105 @@
+"""Where every public function takes its arrays."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jcomplex.custom_calls._compat import vary, varying_axes
+
+
+def snapshot(x: Any) -> Any:
+    """A copy of a NumPy array, and anything else as it is.
+
+    JAX borrows an aligned NumPy buffer and reads it later, when the caller may have rewritten it.
+    """
+    return x.astype(x.dtype.newbyteorder("="), order="C") if isinstance(x, np.ndarray) else x
+
+
+def take(name: str, x: Any, *, numeric: bool = True) -> Any:
+    """The argument `name` as an array or scalar that nobody else can write to."""
+    if not isinstance(x, jax.Array):
+        if isinstance(x, int | float | complex):
+            return x
+        if hasattr(x, "__jax_array__"):
+            return take(name, x.__jax_array__(), numeric=numeric)
+        if isinstance(x, np.ma.MaskedArray):
+            raise TypeError(f"`{name}` is a masked array, which JAX lacks; pass `{name}.filled()`.")
+        if not hasattr(x, "__array__"):
+            raise TypeError(
+                f"`{name}` must be an array or a number, not {type(x).__name__}; "
+                "convert a sequence of numbers with jnp.asarray."
+            )
+        x = snapshot(np.asarray(x))
+        numeric = True
+    if numeric and not _is_numeric(x.dtype):
+        raise TypeError(
+            f"`{name}` has dtype {x.dtype}; convert it to a boolean, integer, floating or complex "
+            "dtype that JAX has."
+        )
+    return x
+
+
+def _is_numeric(dtype: Any) -> bool:
+    if isinstance(dtype, np.dtype) and dtype.kind != "V":
+        return dtype.char in "?bBhHiIlLqQefdFD" or dtype.name.startswith("float8")
+    return jnp.issubdtype(dtype, jnp.number)
+
+
+def take_inexact(name: str, x: Any) -> Any:
+    """As `take`, for a value that will be a float: large integers round where JAX would wrap."""
+    x = take(name, x)
+    if isinstance(x, int) and abs(x) >= 2**31:
+        return float(x)
+    if isinstance(x, np.ndarray) and x.dtype.kind in "iu" and not jax.config.jax_enable_x64:  # type: ignore[attr-defined]
+        return x.astype(np.float32)
+    return x
+
+
+def inexact_dtype(*arrays: Any) -> np.dtype:
+    """The dtype that JAX promotes them to, made a float of at least single precision."""
+    narrow = (
+        np.float32 if x.dtype.itemsize < 4 else x
+        for x in map(jnp.asarray, arrays)
+        if not _is_small_integer(x)
+    )
+    with jax.numpy_dtype_promotion("standard"):
+        dtype = jnp.result_type(np.bool_, *narrow)
+    if dtype.kind in "fc":
+        return dtype
+    return np.dtype(np.float64 if dtype.itemsize == 8 else np.float32)
+
+
+def _is_small_integer(x: jax.Array) -> bool:
+    return x.dtype.itemsize < 4 and not jnp.issubdtype(x.dtype, jnp.floating)
+
+
+def complex_dtype(*arrays: Any) -> np.dtype:
+    return np.result_type(inexact_dtype(*arrays), np.complex64)
+
+
+def check_broadcast(**arrays: Any) -> tuple[int, ...]:
+    """The shape that the named arrays broadcast to."""
+    try:
+        return jnp.broadcast_shapes(*(np.shape(x) for x in arrays.values()))
+    except ValueError:
+        shapes = " and ".join(f"`{name}` of shape {np.shape(x)}" for name, x in arrays.items())
+        raise ValueError(
+            f"Cannot broadcast {shapes}; from the last axis back, extents must be equal or 1."
+        ) from None
+
+
+def into_plane(**operands: Any) -> list[jax.Array]:
+    """The operands as complex arrays of one dtype and rank. Broadcasting is left to the kernel."""
+    rank = len(check_broadcast(**operands))
+    arrays = [jnp.asarray(x) for x in operands.values()]
+    if all(jax.typeof(x).weak_type for x in arrays):
+        # Python scalars give a weak result, which does not widen complex64 in its turn.
+        arrays = [x if jnp.iscomplexobj(x) else lax.complex(x * 1.0, 0.0) for x in arrays]
+    else:
+        dtype = complex_dtype(*arrays)
+        arrays = [lax.convert_element_type(x, dtype) for x in arrays]
+    axes = frozenset().union(*map(varying_axes, arrays))
+    return [vary(lax.expand_dims(x, range(rank - x.ndim)), axes) for x in arrays]

@@ -1,0 +1,1 @@
+"""Private: loads the compiled libraries, and turns their kernels into JAX primitives."""

@@ -1,0 +1,30 @@
+"""The public JAX names that differ between the supported versions."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import jax
+import jax.experimental
+
+_jax: Any = jax
+
+
+def enable_x64() -> AbstractContextManager[Any]:
+    return (_jax if hasattr(jax, "enable_x64") else _jax.experimental).enable_x64(True)
+
+
+def varying_axes(x: Any) -> frozenset[str]:
+    """The axes of a `shard_map` along which `x` differs between devices."""
+    aval = _jax.typeof(x)
+    return aval.manual_axis_type.varying if hasattr(aval, "manual_axis_type") else aval.vma
+
+
+def vary(x: jax.Array, axes: Iterable[str]) -> jax.Array:
+    """Marks `x` as differing along those axes too."""
+    missing = tuple(sorted(set(axes) - varying_axes(x)))
+    if not missing:
+        return x
+    if hasattr(jax.lax, "pcast"):
+        return _jax.lax.pcast(x, missing, to="varying")
+    return _jax.lax.pvary(x, missing)

@@ -1,0 +1,92 @@
+"""Emits a custom call that stays sharded along its batch axes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+from jax.core import ShapedArray
+from jax.extend.mlir import ir
+from jax.extend.mlir.dialects import stablehlo
+from jax.interpreters import mlir
+
+
+def shard_count(ctx: mlir.LoweringRuleContext) -> int:
+    """How many devices the compiler may spread the operation over. In `shard_map` that is 1."""
+    context: Any = ctx.module_context.axis_context
+    if isinstance(context, mlir.SPMDAxisContext):
+        return math.prod(n for a, n in context.mesh.shape.items() if a not in context.manual_axes)
+    return getattr(context, "num_devices", 1)
+
+
+def _tensor(shape: Sequence[int], like: ir.Value) -> ir.Type:
+    return ir.RankedTensorType.get(shape, ir.RankedTensorType(like.type).element_type)
+
+
+def _sharding_rule(shapes: Sequence[Sequence[int]], operands: int, batch: Sequence[int]) -> str:
+    """Shardy's notation for arrays that share the batch axes they have in full, and no others."""
+    sizes, arrays = list(batch), []
+    for shape in shapes:
+        factors = []
+        for axis, extent in enumerate(shape):
+            if axis < len(batch) and extent == batch[axis]:
+                factors.append(axis)
+            else:
+                factors.append(len(sizes))
+                sizes.append(extent)
+        arrays.append(factors)
+    names = [chr(ord("i") + i) if i < 18 else f"z_{i - 17}" for i in range(len(sizes))]
+    lists = [f"[{', '.join(names[i] for i in factors)}]" for factors in arrays]
+    return (
+        f"#sdy.op_sharding_rule<({', '.join(lists[:operands])})->({', '.join(lists[operands:])}) "
+        f"{{{', '.join(f'{name}={size}' for name, size in zip(names, sizes, strict=True))}}}, "
+        "custom>"
+    )
+
+
+def custom_call(
+    ctx: mlir.LoweringRuleContext,
+    name: str,
+    operands: Sequence[ir.Value],
+    *,
+    batch_rank: int,
+    aliases: dict[int, int] | None = None,
+    **attributes: Any,
+) -> Sequence[Any]:
+    """Calls `jcomplex_<name>`. The first `batch_rank` axes of every array may be split up.
+
+    An operand may have extent 1 on such an axis, and the handler may then see more than 1.
+    """
+    target, devices = f"jcomplex_{name}", shard_count(ctx)
+    avals_in: Sequence[Any] = ctx.avals_in
+    avals_out: Sequence[Any] = ctx.avals_out
+    batch = avals_out[0].shape[:batch_rank]
+    if devices == 1 or batch_rank == 0 or 0 in batch:
+        rule = jax.ffi.ffi_lowering(target, operand_output_aliases=aliases)
+        return rule(ctx, *operands, **attributes)
+
+    # XLA's partitioner wants an axis beyond the batch, and it splits every operand as it does the
+    # result. So a broadcast operand needs a copy for each device, though not for each element.
+    def padded(aval: Any) -> ShapedArray:
+        head = [max(own, min(n, devices)) for own, n in zip(aval.shape, batch, strict=False)]
+        return ShapedArray((*head, *(aval.shape[batch_rank:] or (1,))), aval.dtype)
+
+    ins, outs = [padded(a) for a in avals_in], [padded(a) for a in avals_out]
+    operands = [
+        stablehlo.broadcast_in_dim(_tensor(new.shape, x), x, list(range(old.ndim)))
+        for x, old, new in zip(operands, avals_in, ins, strict=True)
+    ]
+    sharding = _sharding_rule([a.shape for a in ins + outs], len(ins), batch)
+    rule = jax.ffi.ffi_lowering(
+        target,
+        operand_output_aliases=aliases,
+        extra_attributes={
+            "mhlo.frontend_attributes": mlir.ir_attribute({"num_batch_dims": str(batch_rank)}),
+            "sdy.sharding_rule": ir.Attribute.parse(sharding),
+        },
+    )
+    results: Any = rule(ctx.replace(avals_in=ins, avals_out=outs), *operands, **attributes)
+    return [
+        stablehlo.reshape(_tensor(aval.shape, x), x)
+        for x, aval in zip(results, avals_out, strict=True)
+    ]
