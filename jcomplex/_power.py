@@ -38,7 +38,7 @@ _INTEGER_POWERS = {
         f"power_{n}".replace("-", "minus_"),
         functools.partial(portable.integer_power, n=n),
         functools.partial(_integer_slope, n),
-        with_doubles=functools.partial(portable.integer_power_in_doubles, n=n),
+        with_doubles=functools.partial(portable.integer_power, n=n, doubles=True),
     )
     for n in portable.SMALL_INTEGERS
 }

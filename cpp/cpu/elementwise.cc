@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "cpu/loops.h"
+#include "cpu/pages.h"
 #include "cpu/parallel.h"
 
 namespace jcomplex::cpu {
@@ -107,6 +108,9 @@ ffi::Future elementwise(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::Rema
   const ffi::Error status =
       prepare(loops.functions, loops.function_count, name, args, results, partials, call, loop);
   if (status.failure()) return finished(status);
+  for (void* result : call.out) {
+    if (result) prefer_huge_pages(result, call.size * call.out_bytes);
+  }
   const auto typed = call.in_bytes == 8 ? run<std::complex<float>> : run<std::complex<double>>;
   return parallel_for(pool, call.size, kGrain,
                       [=](int64_t begin, int64_t end) { typed(call, loop, begin, end); });

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <vector>
 
+#include "cpu/pages.h"
 #include "cpu/parallel.h"
 
 namespace jcomplex::cpu {
@@ -54,6 +55,7 @@ ffi::Future roll(ffi::ThreadPool pool, ffi::AnyBuffer x, ffi::Result<ffi::AnyBuf
       axes.push_back({extents[i], shifts[i]});
     }
   }
+  prefer_huge_pages(to, size);
   return parallel_for(pool, size, 1 << 18,
                       [=](int64_t begin, int64_t end) { copy(axes, from, to, begin, end); });
 }

@@ -49,15 +49,26 @@ def is_infinite(x: Array, y: Array) -> Array:
     return jnp.isinf(x) | jnp.isinf(y)
 
 
+# These two convert by way of int32, since AVX2 has no conversions of 64-bit integers.
 def exp2_integer(k: Array) -> Array:
     """2**k for an integer k within the exponent range, except that the lowest gives zero."""
-    biased = (k + max_exponent(k)).astype(by_precision(k, np.int32, np.int64))
+    biased = (k + max_exponent(k)).astype(np.int32).astype(by_precision(k, np.int32, np.int64))
     return lax.bitcast_convert_type(biased << jnp.finfo(k.dtype).nmant, k.dtype)
 
 
 def exponent_of(x: Array) -> Array:
     """floor(log2 x) for a positive normal x."""
-    return (_bits(x) >> jnp.finfo(x.dtype).nmant).astype(x.dtype) - max_exponent(x)
+    return (_bits(x) >> jnp.finfo(x.dtype).nmant).astype(np.int32).astype(x.dtype) - max_exponent(x)
+
+
+def binade(size: Array) -> tuple[Array, Array]:
+    """A power of two near a non-negative size, and its inverse. Both are always normal."""
+    info = jnp.finfo(size.dtype)
+    size = jnp.where(size > float(info.tiny), size, float(info.tiny))
+    size = jnp.where(size < float(info.max) / 4, size, float(info.max) / 4)
+    bits = _bits(size) >> info.nmant << info.nmant
+    inverse = (2 * max_exponent(size) << info.nmant) - bits
+    return lax.bitcast_convert_type(bits, size.dtype), lax.bitcast_convert_type(inverse, size.dtype)
 
 
 def ldexp(x: Array, k: Array) -> Array:

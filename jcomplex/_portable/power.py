@@ -8,7 +8,9 @@ from jax import Array, lax
 
 from jcomplex._portable.exponential import even_and_odd
 from jcomplex._portable.floats import (
+    INF,
     NAN,
+    binade,
     absorbing_product,
     is_infinite,
     ldexp,
@@ -75,23 +77,31 @@ def _multiply_out(x: Array, y: Array, n: int) -> tuple[Array, Array]:
     return x, y
 
 
-def integer_power(z: Array, n: int) -> Array:
+def _scaled_product(x: Array, y: Array, n: int) -> tuple[Array, Array]:
+    scale, inverse = binade(abs(x) + abs(y))
+    x, y = _multiply_out(x * inverse, y * inverse, n)
+    for _ in range(abs(n)):
+        x, y = (p * (scale if n > 0 else inverse) for p in (x, y))
+    return x, y
+
+
+def _product_in_doubles(x: Array, y: Array, n: int) -> tuple[Array, Array]:
+    with enable_x64():
+        x, y = _multiply_out(x.astype(np.float64), y.astype(np.float64), n)
+        return x.astype(np.float32), y.astype(np.float32)
+
+
+def integer_power(z: Array, n: int, doubles: bool = False) -> Array:
+    """With `doubles`, complex64 gets both its last bit and its range from float64."""
     if n in (0, 1):
         return z if n else jnp.ones_like(z)
-    x, y, exponent = rescale(*parts(z))
-    return lax.complex(*(ldexp(p, n * exponent) for p in _multiply_out(x, y, n)))
-
-
-def integer_power_in_doubles(z: Array, n: int) -> Array:
-    """For complex64, float64 gives both the last bit and the range, and needs no scaling."""
-    if z.dtype != np.complex64 or n in (0, 1):
-        return integer_power(z, n)
-    with enable_x64():
-        x, y = (p.astype(np.float64) for p in parts(z))
-        # Stand-ins for infinity and zero, whose powers round to those in float32.
-        huge = 2.0 ** (1000 // (n if n > 0 else -2 * n))
-        x, y = (jnp.where(p > huge, huge, jnp.where(p < -huge, -huge, p)) for p in (x, y))
-        if n < 0:
-            x = jnp.where((x == 0) & (y == 0), unit_like(x, 1 / huge), x)
-        result = lax.complex(*(p.astype(np.float32) for p in _multiply_out(x, y, n)))
-    return jnp.where(is_infinite(*parts(z)), 0, result) if n < 0 else result
+    multiply = _product_in_doubles if doubles and z.dtype == np.complex64 else _scaled_product
+    x, y = parts(z)
+    if n < 0:
+        result = lax.complex(*multiply(x, y, n))
+        return jnp.where(z == 0, INF, jnp.where(is_infinite(x, y), 0, result))
+    # The largest float stands in for infinity, and overflows with no NaN.
+    top = float(jnp.finfo(x.dtype).max)
+    x, y = (jnp.where(p > top, top, p) for p in (x, y))
+    x, y = (jnp.where(p < -top, -top, p) for p in (x, y))
+    return lax.complex(*multiply(x, y, n))
