@@ -1,13 +1,74 @@
 """Fast, accurate and differentiable complex math for JAX."""
 
+from jcomplex import fft, linalg
 from jcomplex._arithmetic import abs, abs2, divide, reciprocal, sign
+from jcomplex._calculus import grad, linear_adjoint, value_and_grad, wirtinger
 from jcomplex._exponential import exp, expm1, exprel
+from jcomplex._hermitian import NotHermitianError
 from jcomplex._inverse import arccos, arccosh, arcsin, arcsinh, arctan, arctanh
 from jcomplex._logarithm import angle, log, log1p, log2, log10, sqrt
+from jcomplex._logic import all, any, logical_and, logical_not, logical_or, logical_xor
+from jcomplex._parts import conj, imag, real
 from jcomplex._power import power
 from jcomplex._trigonometric import cos, cosh, sin, sinh, tan, tanh
 from jcomplex.custom_calls._libraries import kernels
 
 # The array API's names, and NumPy's synonyms.
 acos, acosh, asin, asinh, atan, atanh = arccos, arccosh, arcsin, arcsinh, arctan, arctanh
-absolute, pow = abs, power
+absolute, conjugate, pow = abs, conj, power
+
+__all__ = [
+    "NotHermitianError",
+    "abs",
+    "abs2",
+    "absolute",
+    "acos",
+    "acosh",
+    "all",
+    "angle",
+    "any",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctanh",
+    "asin",
+    "asinh",
+    "atan",
+    "atanh",
+    "conj",
+    "conjugate",
+    "cos",
+    "cosh",
+    "divide",
+    "exp",
+    "expm1",
+    "exprel",
+    "fft",
+    "grad",
+    "imag",
+    "kernels",
+    "linalg",
+    "linear_adjoint",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "pow",
+    "power",
+    "real",
+    "reciprocal",
+    "sign",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+    "value_and_grad",
+    "wirtinger",
+]

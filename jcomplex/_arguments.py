@@ -10,12 +10,14 @@ from jax import lax
 from jcomplex.custom_calls._compat import vary, varying_axes
 
 
-def snapshot(x: Any) -> Any:
-    """A copy of a NumPy array, and anything else as it is.
+def _snapshot(x: np.ndarray) -> np.ndarray:
+    """JAX borrows an aligned NumPy buffer and reads it later, when it may have been rewritten."""
+    return x.astype(x.dtype.newbyteorder("="), order="C")
 
-    JAX borrows an aligned NumPy buffer and reads it later, when the caller may have rewritten it.
-    """
-    return x.astype(x.dtype.newbyteorder("="), order="C") if isinstance(x, np.ndarray) else x
+
+def snapshot_tree(tree: Any) -> Any:
+    """A caller's arguments to their own function, with each NumPy array in them copied."""
+    return jax.tree.map(lambda x: _snapshot(x) if isinstance(x, np.ndarray) else x, tree)
 
 
 def take(name: str, x: Any, *, numeric: bool = True) -> Any:
@@ -32,7 +34,7 @@ def take(name: str, x: Any, *, numeric: bool = True) -> Any:
                 f"`{name}` must be an array or a number, not {type(x).__name__}; "
                 "convert a sequence of numbers with jnp.asarray."
             )
-        x = snapshot(np.asarray(x))
+        x = _snapshot(np.asarray(x))
         numeric = True
     if numeric and not _is_numeric(x.dtype):
         raise TypeError(
@@ -53,31 +55,39 @@ def take_inexact(name: str, x: Any) -> Any:
     x = take(name, x)
     if isinstance(x, int) and abs(x) >= 2**31:
         return float(x)
-    if isinstance(x, np.ndarray) and x.dtype.kind in "iu" and not jax.config.jax_enable_x64:  # type: ignore[attr-defined]
+    if (
+        isinstance(x, np.ndarray)
+        and x.dtype.kind in "iu"
+        and x.itemsize > jnp.result_type(x).itemsize
+    ):
         return x.astype(np.float32)
     return x
 
 
 def inexact_dtype(*arrays: Any) -> np.dtype:
     """The dtype that JAX promotes them to, made a float of at least single precision."""
-    narrow = (
-        np.float32 if x.dtype.itemsize < 4 else x
-        for x in map(jnp.asarray, arrays)
-        if not _is_small_integer(x)
-    )
+
+    def widened(x: Any) -> Any:
+        dtype = jnp.result_type(x)
+        if dtype.itemsize >= 4:
+            return x
+        return np.float32 if jnp.issubdtype(dtype, jnp.floating) else np.int32
+
     with jax.numpy_dtype_promotion("standard"):
-        dtype = jnp.result_type(np.bool_, *narrow)
-    if dtype.kind in "fc":
-        return dtype
-    return np.dtype(np.float64 if dtype.itemsize == 8 else np.float32)
+        dtype = jnp.result_type(*map(widened, arrays))
+    return dtype if dtype.kind in "fc" else np.dtype(f"f{dtype.itemsize}")
 
 
-def _is_small_integer(x: jax.Array) -> bool:
-    return x.dtype.itemsize < 4 and not jnp.issubdtype(x.dtype, jnp.floating)
+def as_inexact(x: Any) -> jax.Array:
+    return jnp.asarray(x).astype(inexact_dtype(x))
 
 
 def complex_dtype(*arrays: Any) -> np.dtype:
     return np.result_type(inexact_dtype(*arrays), np.complex64)
+
+
+def as_complex(x: Any) -> jax.Array:
+    return jnp.asarray(x).astype(complex_dtype(x))
 
 
 def check_broadcast(**arrays: Any) -> tuple[int, ...]:

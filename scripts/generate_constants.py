@@ -141,7 +141,8 @@ def tables() -> list[str]:
             "atan(i / kTableSteps) / pi",
             (mp.atan(mp.mpf(i) / STEPS) / mp.pi for i in range(STEPS + 1)),
         ),
-        f"// 2/pi in base 2^64, from its integer part.\nJC_TABLE uint64_t kTwoOverPi[] = {{{words}}};",
+        "// 2/pi in base 2^64, from its integer part.",
+        f"JC_TABLE uint64_t kTwoOverPi[] = {{{words}}};",
     ]
 
 

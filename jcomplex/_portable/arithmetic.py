@@ -13,8 +13,8 @@ from jcomplex._portable.floats import (
     by_precision,
     direction,
     is_infinite,
-    parts,
     max_exponent,
+    parts,
     times_real,
 )
 
@@ -39,7 +39,9 @@ def sign(z: Array) -> Array:
     x, y = parts(z)
     scale = jnp.where(abs(x) + abs(y) > 2.0**100, 0.5, jnp.ones_like(x))
     infinite, (u, v) = is_infinite(x, y), direction(x, y)
-    return lax.sign(lax.complex(jnp.where(infinite, u, x * scale), jnp.where(infinite, v, y * scale)))
+    return lax.sign(
+        lax.complex(jnp.where(infinite, u, x * scale), jnp.where(infinite, v, y * scale))
+    )
 
 
 def product(z: Array, w: Array) -> Array:

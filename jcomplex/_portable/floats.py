@@ -125,8 +125,8 @@ def over_i(z: Array) -> Array:
 
 
 def times_real(z: Array, x: Array | float) -> Array:
-    """z x, without the NaN that a complex product makes of an infinite part."""
-    return lax.complex(lax.real(z) * x, lax.imag(z) * x)
+    """z x, without the NaN that a complex product makes of an infinite part. z may be real."""
+    return lax.complex(lax.real(z) * x, lax.imag(z) * x) if jnp.iscomplexobj(z) else z * x
 
 
 def plus_real(z: Array, x: float) -> Array:

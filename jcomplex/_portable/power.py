@@ -10,8 +10,8 @@ from jcomplex._portable.exponential import even_and_odd
 from jcomplex._portable.floats import (
     INF,
     NAN,
-    binade,
     absorbing_product,
+    binade,
     is_infinite,
     ldexp,
     max_exponent,

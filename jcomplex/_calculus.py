@@ -1,0 +1,200 @@
+"""Gradients that point uphill, Wirtinger derivatives and adjoints."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.custom_derivatives import SymbolicZero
+
+from jcomplex._arguments import as_complex, snapshot_tree, take_inexact
+from jcomplex._derivatives import holding_others
+
+_COMPLEX_LOSS = (
+    "only a real loss has an uphill direction. Reduce it to a real number, say with jc.abs2, or "
+    "use jc.wirtinger for the derivatives of a complex-valued function."
+)
+
+
+def _conjugate(tree: Any) -> Any:
+    return jax.tree.map(lambda x: jnp.conj(x) if jnp.iscomplexobj(x) else x, tree)
+
+
+def value_and_grad(
+    fun: Callable[..., Any],
+    argnums: int | Sequence[int] = 0,
+    has_aux: bool = False,
+    holomorphic: bool = False,
+    allow_int: bool = False,
+    reduce_axes: Sequence[Any] = (),
+) -> Callable[..., tuple[Any, Any]]:
+    """As `jax.value_and_grad`, with the gradient of `grad`."""
+    if holomorphic:
+        raise TypeError(f"`holomorphic` must be False: {_COMPLEX_LOSS}")
+
+    @functools.wraps(fun)
+    def real_loss(*args: Any, **kwargs: Any) -> Any:
+        result = fun(*args, **kwargs)
+        loss = result[0] if has_aux and isinstance(result, tuple | list) else result
+        if any(map(jnp.iscomplexobj, jax.tree.leaves(loss))):
+            raise TypeError(f"`fun` returned a complex value, but {_COMPLEX_LOSS}")
+        return result
+
+    stock = jax.value_and_grad(real_loss, argnums, has_aux, False, allow_int, reduce_axes)
+
+    @functools.wraps(fun)
+    def uphill(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        args, kwargs = snapshot_tree((args, kwargs))
+        value, slope = stock(*args, **kwargs)
+        return value, _conjugate(slope)
+
+    return uphill
+
+
+def grad(
+    fun: Callable[..., Any],
+    argnums: int | Sequence[int] = 0,
+    has_aux: bool = False,
+    holomorphic: bool = False,
+    allow_int: bool = False,
+    reduce_axes: Sequence[Any] = (),
+) -> Callable[..., Any]:
+    """As `jax.grad`, but the gradient at `x + iy` is `df/dx + i df/dy`, which points uphill.
+
+    That is what optimisers expect, and the conjugate of what `jax.grad` returns. Real leaves get
+    their usual gradient. The loss must be real, so `holomorphic` must be False.
+
+    Examples:
+        >>> print(jc.grad(jc.abs2)(3 + 4j))
+        (6+8j)
+    """
+    both = value_and_grad(fun, argnums, has_aux, holomorphic, allow_int, reduce_axes)
+
+    @functools.wraps(fun)
+    def uphill(*args: Any, **kwargs: Any) -> Any:
+        value, slope = both(*args, **kwargs)
+        return (slope, value[1]) if has_aux else slope
+
+    return uphill
+
+
+def _size(tree: Any) -> int:
+    return sum(math.prod(x.shape) for x in jax.tree.leaves(tree))
+
+
+def _jacobian(function: Callable[[Any], Any], point: Any) -> Any:
+    """In the cheaper mode, or else the other: a `custom_vjp` or a `while_loop` allows only one."""
+    modes = [jax.jacfwd, jax.jacrev]
+    if _size(jax.eval_shape(function, point)) < _size(point):
+        modes.reverse()
+    try:
+        return modes[0](function)(point)
+    except (TypeError, ValueError):
+        return modes[1](function)(point)
+
+
+def wirtinger(
+    f: Callable[..., Any], argnums: int | Sequence[int] = 0
+) -> Callable[..., tuple[Any, Any]]:
+    """A function that returns the Jacobians of `f` by `z` and by `conj(z)`.
+
+    The second is zero where `f` is holomorphic. Each is laid out as by `jax.jacfwd`, over pytrees
+    too. Real arguments are taken into the plane.
+
+    Examples:
+        >>> by_z, by_conj = jc.wirtinger(jc.abs2)(3 + 4j)
+        >>> print(by_z, by_conj)
+        (3-4j) (3+4j)
+    """
+    several = isinstance(argnums, Sequence)
+    numbers = tuple(argnums) if isinstance(argnums, Sequence) else (argnums,)
+
+    def split(z: Any, axis: int) -> Array:
+        z = as_complex(take_inexact("f", z))
+        return jnp.stack([z.real, z.imag], axis)
+
+    def combine(j: Array, sign: int) -> Array:
+        (ux, uy), (vx, vy) = ((row[..., 0] / 2, row[..., 1] / 2) for row in j)
+        return lax.complex(ux + sign * vy, vx - sign * uy)
+
+    @functools.wraps(f)
+    def jacobians(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        positions = [i % len(args) for i in numbers if -len(args) <= i < len(args)]
+        if len(set(positions)) < len(numbers):
+            raise TypeError(
+                f"`argnums` is {argnums}; it must name distinct positional arguments, and there "
+                f"are {len(args)}."
+            )
+        args, kwargs = snapshot_tree((args, kwargs))
+        restricted = holding_others(functools.partial(f, **kwargs), positions, args)
+
+        def of_parts(parts: Any) -> Any:
+            z = jax.tree.map(lambda p: lax.complex(p[..., 0], p[..., 1]), parts)
+            result = restricted(*z) if several else restricted(z)
+            return jax.tree.map(lambda y: split(y, 0), result)
+
+        chosen = tuple(args[i] for i in positions) if several else args[positions[0]]
+        real = _jacobian(of_parts, jax.tree.map(lambda z: split(z, -1), chosen))
+        return jax.tree.map(lambda j: combine(j, 1), real), jax.tree.map(
+            lambda j: combine(j, -1), real
+        )
+
+    return jacobians
+
+
+@jax.custom_jvp
+def _constant(x: Array) -> Array:
+    return x
+
+
+@functools.partial(_constant.defjvp, symbolic_zeros=True)
+def _refuse_to_vary(primals: Any, tangents: Any) -> Any:
+    if not isinstance(tangents[0], SymbolicZero):
+        raise ValueError(
+            "`f` is not linear, so it has no adjoint. For that of its derivative, pass the linear "
+            "function that jax.linearize returns."
+        )
+    return primals[0], tangents[0]
+
+
+def linear_adjoint(f: Callable[..., Any], *examples: Any) -> Callable[[Any], Any]:
+    """The adjoint of a linear map: `vdot(f(x), y) == vdot(x, adjoint(y))`.
+
+    Where `f` is only real-linear, as `conj` and `irfft` are, the real parts are equal.
+
+    Args:
+        f: The map. One whose derivative varies smoothly is refused; an offset goes unnoticed.
+        *examples: A pytree for each of its arguments, of which only shapes and dtypes are used.
+
+    Returns:
+        A function of one value like the result of `f`. It returns a value like the argument of
+            `f`, or a tuple of them if there are several.
+
+    Examples:
+        >>> print(jc.linear_adjoint(lambda x: (1 + 2j) * x, 0j)(1 + 0j))
+        (1-2j)
+    """
+    if not examples:
+        raise TypeError("`examples` is empty; pass an example of each argument of `f`.")
+    origin = jax.tree.map(jnp.zeros_like, examples)
+    if not all(jnp.issubdtype(x.dtype, jnp.inexact) for x in jax.tree.leaves(origin)):
+        raise TypeError("`examples` has an integer or boolean leaf; make it real or complex.")
+    image, transpose = jax.vjp(f, *origin)
+
+    def transposed_at(*point: Any) -> Any:
+        return jax.tree.map(_constant, jax.vjp(f, *point)[1](image))
+
+    jax.eval_shape(lambda: jax.jvp(transposed_at, origin, origin))
+
+    def cast(y: Any, like: Array) -> Array:
+        y = jnp.asarray(take_inexact("y", y))
+        return jnp.astype(y if jnp.iscomplexobj(like) else y.real, like.dtype, copy=True)
+
+    def adjoint(y: Any) -> Any:
+        results = _conjugate(transpose(_conjugate(jax.tree.map(cast, y, image))))
+        return results[0] if len(results) == 1 else results
+
+    return adjoint

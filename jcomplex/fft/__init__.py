@@ -1,0 +1,64 @@
+"""A replacement for `jax.numpy.fft` whose complex-to-real transforms check their input."""
+
+from jax.numpy.fft import fftfreq, rfftfreq
+
+from jcomplex.fft._checks import (
+    check_hermitian,
+    hermitian_error,
+    is_hermitian,
+    project_hermitian,
+    random_spectrum,
+)
+from jcomplex.fft._shifts import fftc, fftshift, ifftc, ifftshift
+from jcomplex.fft._transforms import (
+    fft,
+    fft2,
+    fftn,
+    hfft,
+    hfft2,
+    hfftn,
+    ifft,
+    ifft2,
+    ifftn,
+    ihfft,
+    ihfft2,
+    ihfftn,
+    irfft,
+    irfft2,
+    irfftn,
+    rfft,
+    rfft2,
+    rfftn,
+)
+
+__all__ = [
+    "check_hermitian",
+    "fft",
+    "fft2",
+    "fftc",
+    "fftfreq",
+    "fftn",
+    "fftshift",
+    "hermitian_error",
+    "hfft",
+    "hfft2",
+    "hfftn",
+    "ifft",
+    "ifft2",
+    "ifftc",
+    "ifftn",
+    "ifftshift",
+    "ihfft",
+    "ihfft2",
+    "ihfftn",
+    "irfft",
+    "irfft2",
+    "irfftn",
+    "is_hermitian",
+    "project_hermitian",
+    "random_spectrum",
+    "rfft",
+    "rfft2",
+    "rfftfreq",
+    "rfftn",
+]

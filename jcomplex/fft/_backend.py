@@ -1,0 +1,94 @@
+"""XLA's transforms on any axes, such that a complex-to-real one never depends on asymmetry.
+
+JAX transposes its real-to-complex transform into a complex-to-real one of the raw cotangent. So
+the two real transforms are primitives here, each the other's transpose, and every derivative of
+any order goes through the same projection.
+"""
+
+import math
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.interpreters import ad
+
+from jcomplex._portable.floats import times_real
+from jcomplex.custom_calls._primitive import lower, stacked
+from jcomplex.fft._plan import Plan, resize
+from jcomplex.fft._planes import project
+
+_MAX_AXES = 3  # In one XLA transform.
+_Lengths = tuple[int, ...]
+
+
+def _raw_inverse(x: Array, *, lengths: _Lengths) -> list[Array]:
+    return [lax.fft(x, lax.FftType.IRFFT, lengths)]
+
+
+def _projected_inverse(x: Array, *, lengths: _Lengths) -> list[Array]:
+    return _raw_inverse(project(x, Plan(tuple(range(-len(lengths), 0)), lengths)), lengths=lengths)
+
+
+# XLA's CPU transform ignores the asymmetric part as NumPy does, which saves a copy.
+_to_real = stacked("irfft", _projected_inverse, {"cpu": lower(_raw_inverse)})
+_from_real = stacked("rfft", lambda x, lengths: [lax.fft(x, lax.FftType.RFFT, lengths)], {})
+
+
+def _weighted_conjugate(x: Array, lengths: _Lengths, power: int) -> Array:
+    """conj x times a power of each bin's weight in the inverse transform."""
+    twins = 2 * np.arange(x.shape[-1]) % lengths[-1] != 0
+    weights = ((1 + twins) / math.prod(lengths)) ** power
+    return times_real(x.conj(), jnp.array(weights, jnp.finfo(x.dtype).dtype, ndmin=x.ndim))
+
+
+def _transpose_to_real(cotangents: Any, _: Any, *, lengths: _Lengths) -> list[Array]:
+    [spectrum] = _from_real.bind(ad.instantiate_zeros(cotangents[0]), lengths=lengths)
+    return [_weighted_conjugate(spectrum, lengths, 1)]
+
+
+def _transpose_from_real(cotangents: Any, _: Any, *, lengths: _Lengths) -> list[Array]:
+    spectrum = _weighted_conjugate(ad.instantiate_zeros(cotangents[0]), lengths, -1)
+    return _to_real.bind(spectrum, lengths=lengths)
+
+
+ad.deflinear2(_to_real, _transpose_to_real)
+ad.deflinear2(_from_real, _transpose_from_real)
+
+
+def complex_transform(x: Array, axes: tuple[int, ...], inverse: bool) -> Array:
+    transform = jnp.fft.ifftn if inverse else jnp.fft.fftn
+    for start in range(0, len(axes), _MAX_AXES):
+        x = transform(x, axes=sorted(axes)[start : start + _MAX_AXES])
+    return x
+
+
+def _split(plan: Plan) -> tuple[tuple[int, ...], tuple[int, ...], _Lengths]:
+    """The axes left to complex transforms, those of the real transform, and its lengths."""
+    axes = (*sorted(plan.axes[:-1]), plan.axes[-1])
+    inner = axes[-_MAX_AXES:]
+    return axes[:-_MAX_AXES], inner, tuple(plan.lengths[plan.axes.index(a)] for a in inner)
+
+
+def from_real(x: Array, plan: Plan) -> Array:
+    outer, inner, lengths = _split(plan)
+    last = range(-len(inner), 0)
+    x = jnp.moveaxis(resize(x, plan.axes, plan.lengths), inner, last)
+    [x] = _from_real.bind(x, lengths=lengths)
+    return complex_transform(jnp.moveaxis(x, last, inner), outer, inverse=False)
+
+
+def to_real(x: Array, plan: Plan) -> Array:
+    outer, inner, lengths = _split(plan)
+    last = range(-len(inner), 0)
+    x = complex_transform(resize(x, plan.axes, plan.half_lengths), outer, inverse=True)
+    [x] = _to_real.bind(jnp.moveaxis(x, inner, last), lengths=lengths)
+    return jnp.moveaxis(x, last, inner)
+
+
+def normalise(y: Array, plan: Plan, norm: str, inverse: bool) -> Array:
+    """From the backend's "backward" convention to `norm`."""
+    exponent = {"backward": 0, "ortho": 0.5, "forward": 1}[norm]
+    return (
+        times_real(y, float(plan.size) ** (exponent if inverse else -exponent)) if exponent else y
+    )

@@ -1,0 +1,159 @@
+"""Measures, tests, repairs and draws half spectra."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike, DTypeLike
+
+from jcomplex import _hermitian
+from jcomplex._arguments import as_complex, as_inexact, take_inexact
+from jcomplex.fft import _planes
+from jcomplex.fft._plan import Axes, Lengths, Plan, integers, make_plan, resize
+
+_REMEDY = (
+    "Check that `n` or `s` is the signal's length, which matters if that is odd. To drop the "
+    'asymmetric part, use jc.fft.project_hermitian or pass the transform hermitian="project"; '
+    "to allow it, raise `rtol`."
+)
+_planned = functools.partial(jax.jit, static_argnames="plan", inline=True)
+_identity = _hermitian.projecting_identity("hermitian_spectrum", _planes.project)
+
+
+@functools.partial(jax.jit, static_argnames=("plan", "may_wait"), inline=True)
+def _screen(x: Array, rtol: Any, plan: Plan, may_wait: bool) -> Array:
+    return _planes.screen(as_complex(x), rtol, plan, may_wait=may_wait)
+
+
+def _locate(x: Array, plan: Plan, batch: tuple[int, ...]) -> tuple[int, ...]:
+    """The index of the most asymmetric entry of that batch element."""
+    rest = iter(batch)
+    corner = [0 if axis in plan.axes else next(rest) for axis in range(-x.ndim, 0)]
+    window = [
+        slice(None) if a in plan.axes else slice(i, i + 1) for a, i in enumerate(corner, -x.ndim)
+    ]
+    element = as_complex(x[tuple(window)])
+    sizes = jnp.concatenate(_planes.asymmetries(element, plan), plan.axes[-1])
+    # Of an entry and its mirror image, one may be padding.
+    sizes = resize(sizes, plan.axes[:-1], [x.shape[axis] for axis in plan.axes[:-1]])
+    index = list(_hermitian.unravel_largest(sizes))
+    index[plan.axes[-1]] = _planes.positions(x, plan)[index[plan.axes[-1]]]
+    return tuple(i + j for i, j in zip(corner, index, strict=True))
+
+
+def checked(y: Array, x: Array, plan: Plan, mode: str, rtol: ArrayLike | None) -> Array:
+    """`y`, which has the batch axes of the half spectrum `x`, after `mode` has judged `x`."""
+    limit = _hermitian.tolerance(rtol, x)
+    if mode == "project":
+        return y
+    errors = _screen(x, limit, plan=plan, may_wait=mode == "raise")
+    if mode == "nan":
+        return _hermitian.poison(y, errors, limit, plan.axes)
+    locate = functools.partial(_locate, x, plan)
+    return _hermitian.enforce(y, errors, limit, "half spectrum", _REMEDY, locate)
+
+
+def _take(x: ArrayLike, s: Lengths, axes: Axes) -> tuple[Array, Plan]:
+    array = take_inexact("x", x)
+    return array, make_plan(np.shape(array), s, axes, half=True)
+
+
+@_planned
+def _error(x: Array, plan: Plan) -> Array:
+    return _planes.error(lax.stop_gradient(as_complex(x)), plan)
+
+
+def hermitian_error(x: ArrayLike, s: Lengths = None, axes: Axes = None) -> Array:
+    """The largest `|x[k] - conj(x[-k])|` over the largest `|x[k]|`, for each batch element.
+
+    `s` and `axes` are as in `irfftn`, and the other axes are the batch. The error is NaN where the
+    data is, and its derivative is 0.
+
+    Examples:
+        >>> print(jc.fft.hermitian_error(jnp.array([1j, 4, 0])))
+        0.5
+    """
+    array, plan = _take(x, s, axes)
+    return _error(array, plan=plan)
+
+
+def is_hermitian(
+    x: ArrayLike, s: Lengths = None, axes: Axes = None, *, rtol: ArrayLike | None = None
+) -> Array:
+    """False for each batch element whose `hermitian_error` exceeds `rtol`. NaN does not.
+
+    `rtol` defaults to the square root of eps.
+
+    Examples:
+        >>> x = jnp.array([1, 2j, 3j])
+        >>> print(jc.fft.is_hermitian(x, (4,)), jc.fft.is_hermitian(x, (5,)))
+        False True
+    """
+    array, plan = _take(x, s, axes)
+    limit = _hermitian.tolerance(rtol, array)
+    return ~_hermitian.exceeds(_screen(array, limit, plan=plan, may_wait=False), limit)
+
+
+@_planned
+def _project(x: Array, plan: Plan) -> Array:
+    return _planes.project(resize(as_complex(x), plan.axes, plan.half_lengths), plan)
+
+
+def project_hermitian(x: ArrayLike, s: Lengths = None, axes: Axes = None) -> Array:
+    """The nearest valid half spectrum: `rfftn(irfftn(x, s, axes))`, without the transforms.
+
+    Like that round trip, it crops or pads `x` to fit `s`.
+
+    Examples:
+        >>> print(jc.fft.project_hermitian(jnp.array([1 + 1j, 2j, 3j])))
+        [1.+0.j 0.+2.j 0.+0.j]
+    """
+    array, plan = _take(x, s, axes)
+    return _project(array, plan=plan)
+
+
+def check_hermitian(
+    x: ArrayLike,
+    s: Lengths = None,
+    axes: Axes = None,
+    *,
+    hermitian: Literal["raise", "nan"] = "raise",
+    rtol: ArrayLike | None = None,
+) -> Array:
+    """`x`, once checked as `irfftn` checks it. Use the result, or `jit` drops the check.
+
+    Tangents and cotangents are projected, so that a gradient step stays Hermitian.
+
+    Examples:
+        >>> print(jc.fft.check_hermitian(jnp.array([1j, 4, 0]), hermitian="nan"))
+        [nan+nanj nan+nanj nan+nanj]
+    """
+    _hermitian.check_mode(hermitian, "raise", "nan")
+    array, plan = _take(x, s, axes)
+    return checked(_identity(as_inexact(array), plan=plan), array, plan, hermitian, rtol)
+
+
+def random_spectrum(
+    key: Array, shape: Sequence[int], axes: Axes = None, dtype: DTypeLike = complex
+) -> Array:
+    """A valid half spectrum of Gaussian white noise of that shape, with variance 1 in every bin.
+
+    Examples:
+        >>> x = jc.fft.random_spectrum(jax.random.key(0), (8, 8))
+        >>> print(x.shape, jc.fft.is_hermitian(x))
+        (8, 5) True
+    """
+    if not jnp.issubdtype(dtype, jnp.complexfloating):
+        raise TypeError(f"`dtype` is {dtype}; a spectrum needs complex64 or complex128.")
+    extents = list(integers("shape", shape))
+    plan = make_plan(tuple(extents), None, axes, names=("shape", "axes"))
+    if not plan.axes:
+        raise ValueError("A half spectrum needs an axis to halve; `shape` and `axes` select none.")
+    extents[plan.axes[-1]] = plan.half_lengths[-1]
+    # Projection halves the variance of the constrained bins.
+    return _planes.project(jax.random.normal(key, extents, dtype), plan, gain=math.sqrt(2))

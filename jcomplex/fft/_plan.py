@@ -1,0 +1,96 @@
+"""Checks the axes, lengths and normalisation of a transform."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax import Array, lax
+
+Axes = int | Sequence[int] | None
+Lengths = Sequence[int] | None
+
+
+class Plan(NamedTuple):
+    """The transformed axes, counted from the end so that `vmap` leaves them valid, and the
+    signal's length along each. The last is the one that a half spectrum halves."""
+
+    axes: tuple[int, ...]
+    lengths: tuple[int, ...]
+
+    @property
+    def half_lengths(self) -> tuple[int, ...]:
+        return (*self.lengths[:-1], self.lengths[-1] // 2 + 1)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.lengths)
+
+
+def integers(name: str, values: Any) -> tuple[int, ...]:
+    try:
+        return tuple(map(operator.index, values if np.iterable(values) else [values]))
+    except TypeError:
+        raise TypeError(
+            f"`{name}` is {values!r}; it must be made of integers, which are static under jit."
+        ) from None
+
+
+def from_end(axes: Axes, rank: int, name: str = "axes") -> tuple[int, ...]:
+    given = tuple(range(rank)) if axes is None else integers(name, axes)
+    for axis in given:
+        if not -rank <= axis < rank:
+            raise np.exceptions.AxisError(axis, rank, f"`{name}`")
+    return tuple(axis % rank - rank for axis in given)
+
+
+def make_plan(
+    shape: tuple[int, ...],
+    s: Any,
+    axes: Axes,
+    *,
+    half: bool = False,
+    names: tuple[str, str] = ("s", "axes"),
+) -> Plan:
+    """With `half`, `shape` is that of a half spectrum. `names` are the caller's for `s`, `axes`."""
+    lengths = None if s is None else integers(names[0], s)
+    if axes is None and lengths is not None:
+        if len(lengths) > len(shape):
+            raise ValueError(f"`{names[0]}` is {s}, but the array has only {len(shape)} axes.")
+        axes = range(-len(lengths), 0)
+    chosen = from_end(axes, len(shape), names[1])
+    if len(set(chosen)) < len(chosen):
+        raise ValueError(f"`{names[1]}` is {axes}; give each axis only once.")
+    if half and not chosen:
+        raise ValueError("A half spectrum needs an axis to halve; `axes` selects none.")
+    if lengths is None:
+        lengths = tuple(shape[axis] for axis in chosen)
+        if half:
+            lengths = (*lengths[:-1], 2 * (lengths[-1] - 1))
+    if len(lengths) != len(chosen):
+        raise ValueError(
+            f"`{names[0]}` is {s} and `{names[1]}` is {axes}; give one length an axis."
+        )
+    if any(n < 1 for n in lengths):
+        raise ValueError(
+            f"Cannot transform an array of shape {shape} with lengths {lengths}; pass an "
+            f"`{names[0]}` of at least 1 on every axis."
+        )
+    return Plan(chosen, lengths)
+
+
+def check_norm(norm: str | None) -> str:
+    if norm not in (None, "backward", "ortho", "forward"):
+        raise ValueError(f'`norm` is {norm!r}; it must be "backward", "ortho", "forward" or None.')
+    return norm or "backward"
+
+
+def resize(x: Array, axes: Sequence[int], extents: Sequence[int]) -> Array:
+    """Crops or zero-pads the end of each axis."""
+    padding = [(0, 0, 0)] * x.ndim
+    for axis, extent in zip(axes, extents, strict=True):
+        if x.shape[axis] > extent:
+            x = lax.slice_in_dim(x, 0, extent, axis=axis)
+        padding[axis] = (0, extent - x.shape[axis], 0)
+    return lax.pad(x, np.zeros((), x.dtype), padding) if any(p[1] for p in padding) else x

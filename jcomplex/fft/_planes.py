@@ -1,0 +1,115 @@
+"""The planes of a half spectrum that Hermitian symmetry constrains.
+
+They are at index 0 and, for an even length n, at n/2 of the halved axis. Each must equal its own
+conjugate mirror image, k -> -k mod n on the other transformed axes.
+"""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.extend.core import Primitive
+
+from jcomplex._hermitian import exceeds, relative
+from jcomplex._portable.arithmetic import modulus
+from jcomplex._portable.floats import times_real
+from jcomplex.custom_calls._primitive import lower, primitive
+from jcomplex.fft._plan import Plan, resize
+
+
+def positions(x: Array, plan: Plan) -> list[int]:
+    """Those of the planes that `x` is long enough to have."""
+    n = plan.lengths[-1]
+    return [k for k in ([0] if n % 2 else [0, n // 2]) if k < x.shape[plan.axes[-1]]]
+
+
+def _plane(x: Array, plan: Plan, k: int) -> Array:
+    plane = lax.slice_in_dim(x, k, k + 1, axis=plan.axes[-1])
+    return resize(plane, plan.axes[:-1], plan.lengths[:-1])
+
+
+def _mirror(plane: Array, plan: Plan) -> Array:
+    for axis in plan.axes[:-1]:
+        plane = jnp.roll(jnp.flip(plane, axis), 1, axis)
+    return plane.conj()
+
+
+def project(x: Array, plan: Plan, gain: float = 1.0) -> Array:
+    """The nearest array of x's own shape that is Hermitian once cropped or padded to the plan.
+
+    The planes are then multiplied by `gain`.
+    """
+    kept = [min(x.shape[a], n) for a, n in zip(plan.axes, plan.half_lengths, strict=True)]
+    for k in positions(x, plan):
+        half = times_real(_plane(x, plan, k), 0.5)
+        plane = times_real(half + _mirror(half, plan), gain)
+        for axis, n, extent in zip(plan.axes[:-1], plan.lengths, kept, strict=False):
+            if extent < n:  # An entry whose mirror image is padding must be zero.
+                paired = -np.arange(n) % n < extent
+                paired = paired.reshape((1,) * (x.ndim + axis) + (n,) + (1,) * (-1 - axis))
+                plane = jnp.where(paired, plane, 0)
+        plane = resize(plane, plan.axes[:-1], kept[:-1])
+        x = lax.dynamic_update_slice_in_dim(x, plane, k, x.ndim + plan.axes[-1])
+    return x
+
+
+# Sizes are all over 4, so that neither a difference nor a modulus overflows.
+
+
+def asymmetries(x: Array, plan: Plan) -> list[Array]:
+    """The asymmetry of each entry of each plane."""
+    planes = (times_real(_plane(x, plan, k), 0.25) for k in positions(x, plan))
+    return [modulus(plane - _mirror(plane, plan)) for plane in planes]
+
+
+def _largest(sizes: list[Array], plan: Plan) -> Array:
+    return functools.reduce(jnp.maximum, (size.max(plan.axes, initial=0) for size in sizes))
+
+
+def _magnitude(blocks: list[Array], plan: Plan) -> Array:
+    return _largest([modulus(times_real(block, 0.25)) for block in blocks], plan)
+
+
+def error(x: Array, plan: Plan) -> Array:
+    """Each batch element's largest asymmetry over its largest magnitude."""
+    whole = resize(x, plan.axes, plan.half_lengths)
+    asymmetry = _largest(asymmetries(x, plan) or [jnp.abs(x)], plan)
+    return relative(asymmetry, _magnitude([whole], plan))
+
+
+def _screen(x: Array, rtol: Array, *, plan: Plan, may_wait: bool) -> list[Array]:
+    if not may_wait or x.size == 0:
+        return [error(x, plan)]
+    planes = [_plane(x, plan, k) for k in positions(x, plan)]
+    bound = relative(_largest(asymmetries(x, plan), plan), _magnitude(planes, plan))
+    return [lax.cond(exceeds(bound, rtol).any(), lambda: error(x, plan), lambda: bound)]
+
+
+def _batch(op: Primitive, args: Any, axes: Any, **params: Any) -> Any:
+    x, rtol = args
+    if axes[1] is not None:
+        rtol = rtol.min(initial=jnp.inf)
+    if axes[0] is None:
+        return op.bind(x, rtol, **params), [None]
+    return op.bind(jnp.moveaxis(x, axes[0], 0), rtol, **params), [0]
+
+
+# A primitive, because `vmap` would turn the `cond` into a `select` that reads everything.
+_screening = primitive(
+    "screen",
+    lambda x, rtol, plan, may_wait: jax.make_jaxpr(lambda x: error(x, plan))(x).out_avals,
+    _batch,
+    lower(_screen),
+    {"cpu": lower(lambda x, rtol, plan, may_wait: _screen(x, rtol, plan=plan, may_wait=True))},
+)
+
+
+def screen(x: Array, rtol: Any, plan: Plan, *, may_wait: bool) -> Array:
+    """`error` if any exceeds `rtol`, and otherwise an upper bound that reads only the planes.
+
+    A GPU must wait for the host to make that choice. Unless it `may_wait`, it reads everything.
+    """
+    return _screening.bind(lax.stop_gradient(x), jnp.asarray(rtol), plan=plan, may_wait=may_wait)[0]

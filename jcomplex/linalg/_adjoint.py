@@ -1,0 +1,92 @@
+"""The conjugate transpose, alone and inside a product."""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike, DTypeLike
+
+from jcomplex._arguments import take
+
+
+def _dagger(x: Array, wanted: bool = True) -> Array:
+    return (x.mT if x.ndim > 1 else x).conj() if wanted else x
+
+
+_adjoint = jax.jit(_dagger, inline=True)
+
+
+def adjoint(a: ArrayLike, /) -> Array:
+    """The conjugate transpose of the last two axes, as a new array.
+
+    Examples:
+        >>> print(jc.linalg.adjoint(jnp.array([[1 + 1j], [2 - 1j]])))
+        [[1.-1.j 2.+1.j]]
+    """
+    array = take("a", a)
+    if np.ndim(array) < 2:
+        raise ValueError(f"`a` has shape {np.shape(array)}; for a vector or scalar use jc.conj.")
+    return _adjoint(array)
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3, 4, 5), inline=True)
+def _matmul(
+    a: Array,
+    b: Array,
+    adjoint_a: bool,
+    adjoint_b: bool,
+    precision: lax.PrecisionLike,
+    dtype: DTypeLike | None,
+) -> Array:
+    product = functools.partial(jnp.matmul, precision=precision, preferred_element_type=dtype)
+
+    def direct(a: Array, b: Array) -> Array:
+        return product(_dagger(a, adjoint_a), _dagger(b, adjoint_b))
+
+    try:
+        shape = jax.eval_shape(direct, a, b).shape
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            f"Cannot multiply `a` of shape {a.shape} by `b` of shape {b.shape} with {adjoint_a=} "
+            f"and {adjoint_b=}: {error}"
+        ) from None
+
+    # An adjoint is a copy, and a b = (b^H a^H)^H, so take whichever side copies less.
+    copied = adjoint_a * a.size + adjoint_b * b.size
+    if copied <= a.size + b.size - copied + math.prod(shape):
+        return direct(a, b)
+    left, right = _dagger(b, not adjoint_b), _dagger(a, not adjoint_a)
+    if left.ndim < right.ndim > 2:  # XLA transposes a stack unless both operands have its axes.
+        rows = jnp.broadcast_to(
+            left, (*right.shape[: -max(left.ndim, 2)], *jnp.atleast_2d(left).shape)
+        )
+        flipped = product(rows, right)
+        return flipped[..., 0, :].conj() if b.ndim == 1 else _dagger(flipped)
+    flipped = product(left, right)
+    return _dagger(flipped) if min(a.ndim, b.ndim) > 1 else flipped.conj()
+
+
+def matmul(
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    precision: lax.PrecisionLike = None,
+    preferred_element_type: DTypeLike | None = None,
+) -> Array:
+    """`jnp.matmul` of `a` or its adjoint with `b` or its adjoint. A vector's is its conjugate.
+
+    The adjoint of a matrix that is much larger than the other operand is never formed.
+
+    Examples:
+        >>> a, v = jnp.array([[1j, 0], [2, 1]]), jnp.array([1, 1j])
+        >>> print(jc.linalg.matmul(a, v, adjoint_a=True).imag)
+        [1. 1.]
+    """
+    flags = bool(adjoint_a), bool(adjoint_b)
+    a, b = jnp.asarray(take("a", a)), jnp.asarray(take("b", b))
+    return _matmul(a, b, *flags, precision, preferred_element_type)
