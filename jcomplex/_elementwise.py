@@ -44,7 +44,6 @@ class Elementwise:
         cotangent: Formula = lambda cotangent, value: cotangent,
         with_doubles: Formula | None = None,
     ) -> None:
-        self.portable = portable
         self._names = ("z", "w")[: len(derivatives)]
         self._derivatives, self._cotangent, self._jet = derivatives, cotangent, kernel == "jet"
         self._primitive = elementwise(

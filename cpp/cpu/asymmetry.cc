@@ -24,6 +24,12 @@ void raise_atomically(T* largest, T candidate) {
   }
 }
 
+// The hardware does not foresee a walk down a column of tiles.
+template <class Entry>
+void prefetch(const Entry* row, int64_t count) {
+  for (int64_t i = 0; i < count; i += 64 / sizeof(Entry)) __builtin_prefetch(row + i, 0, 2);
+}
+
 // A band is one matrix's row of tiles. Entry is T or std::complex<T>.
 template <class T, class Entry>
 void measure(const AsymmetryCall& call, AsymmetryLoop loop, int64_t begin, int64_t end) {
@@ -41,6 +47,8 @@ void measure(const AsymmetryCall& call, AsymmetryLoop loop, int64_t begin, int64
       }
       for (int64_t j = 0; j < width; ++j) {
         const Entry* const row = a + (left + j) * n + top;
+        if (left + j + kTile < n) prefetch(row + kTile * n, height);
+#pragma GCC unroll 8
         for (int64_t i = 0; i < height; ++i) mirrors[i * width + j] = row[i];
       }
       const int64_t padded = (count + kLoopMultiple - 1) / kLoopMultiple * kLoopMultiple;

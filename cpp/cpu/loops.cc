@@ -49,14 +49,23 @@ constexpr Function<ElementwiseLoop> function(const char* name) {
 #define JC_ENTRY(name, arity) function<math::formula::name>(#name),
 constexpr Function<ElementwiseLoop> kFunctions[] = {JC_FUNCTIONS(JC_ENTRY)};
 
-template <class T>
-void asymmetry(const void* entries, const void* mirrors, int64_t count, void* largest) {
-  using V = math::LanesOf<Backend<T>, T, 1>;
-  math::Asymmetry<V> found;
+template <template <class> class Measure, class V>
+JC_INLINE Measure<V> measure(const void* entries, const void* mirrors, int64_t count) {
+  using T = typename V::Stored;
+  Measure<V> found;
   for (int64_t i = 0; i < count; i += V::kSize) {
     found.add(math::load<V>(static_cast<const T*>(entries) + 2 * i),
               math::load<V>(static_cast<const T*>(mirrors) + 2 * i));
   }
+  return found;
+}
+
+template <class T>
+void asymmetry(const void* entries, const void* mirrors, int64_t count, void* largest) {
+  using V = math::LanesOf<Backend<T>, T, 1>;
+  const auto squared = measure<math::SquaredAsymmetry, V>(entries, mirrors, count);
+  const math::Asymmetry<V> found =
+      squared.in_range() ? squared.roots() : measure<math::Asymmetry, V>(entries, mirrors, count);
   T lanes[2 * V::kSize];
   math::store(lanes, math::Complex<V>{found.asymmetry, found.magnitude});
   T* const result = static_cast<T*>(largest);

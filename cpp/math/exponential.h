@@ -120,7 +120,8 @@ JC_INLINE Jet<V> exprel(Complex<V> z) {
     f = {zero_where(vanishes, exp_limits(z, f.value, 0)),
          {zero_where(vanishes, exp_limits(z, f.partial[0], 0))}};
   }
-  f.value.im = select(z.im == 0, z.im, f.value.im);
+  f.value.im = select(z.im == 0, z.im & -0.0, f.value.im);
+  f.partial[0].im = select(z.im == 0, z.im & -0.0, f.partial[0].im);
   return f;
 }
 

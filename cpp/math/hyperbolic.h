@@ -5,10 +5,11 @@
 
 namespace jcomplex::math {
 
-// Both over 2^exponent.
+// cosh and sinh are over 2^exponent.
 template <class V>
 struct Hyperbolic {
   V cosh, sinh, exponent;
+  V decay;  // e^-|x|, where the exponent is 0.
 };
 
 // The addition theorems for k ln 2 + r, which need no division and do not cancel near 0.
@@ -19,7 +20,8 @@ JC_INLINE Hyperbolic<V> hyperbolic(V x) {
   const V up = exp2_integer(k - 1), down = exp2_integer(-1 - k);
   const V cosh_k = up + down, sinh_k = up - down;
   return {cosh_k + mul_add(sinh_k, e.odd, cosh_k * e.even),
-          times_sign(mul_add(cosh_k, e.odd, mul_add(sinh_k, e.even, sinh_k)), x), e.k - k};
+          times_sign(sinh_k + mul_add(cosh_k, e.odd, sinh_k * e.even), x), e.k - k,
+          (down + down) * (1 + (e.even - e.odd))};
 }
 
 // Below this |x|, `hyperbolic` splits off no exponent.
@@ -33,9 +35,12 @@ JC_INLINE Jet<V> sinh(Complex<V> z) {
   if (!any(!(abs(z.re) < kUnscaledHyperbolic && is_finite(z.im)))) {
     return {{h.sinh * c.cos, h.cosh * c.sin}, {{h.cosh * c.cos, h.sinh * c.sin}}};
   }
-  const V cos = select(is_infinite(z.re) && !is_finite(z.im), 1, c.cos);
-  const Complex<V> odd = {absorbing_product(h.sinh, cos), absorbing_product(h.cosh, c.sin)};
-  const Complex<V> even = {h.cosh * cos, absorbing_product(h.sinh, c.sin)};
+  // With no phase, zeros and infinities take their signs from x alone.
+  const auto phase = is_finite(z.im);
+  const V cos = select(phase, c.cos, select(is_infinite(z.re), 1, V(kNan)));
+  const V sin = select(phase, c.sin, kNan);
+  const Complex<V> odd = {absorbing_product(h.sinh, cos), absorbing_product(h.cosh, sin)};
+  const Complex<V> even = {h.cosh * cos, absorbing_product(h.sinh, sin)};
   const V exponent = max(h.exponent, 0);  // Drops NaN.
   return {ldexp(odd, exponent), {ldexp(even, exponent)}};
 }
@@ -55,11 +60,17 @@ JC_INLINE Jet<V> tanh(Complex<V> z) {
   const Circular<V> c = circular(z.im);
   const V size = mul_add(h.sinh, h.sinh, c.cos * c.cos);
   const Complex<V> sech = Complex<V>{h.cosh * c.cos, -(h.sinh * c.sin)} * (1 / size);
-  Jet<V> f = {{h.sinh * h.cosh / size, c.sin * c.cos / size}, {sech * sech}};
+  // Towards 1, the distance from it has the smaller rounding error.
+  const V sinh = abs(h.sinh);
+  const auto saturating = sinh > 1;
+  const V ratio =
+      select(saturating, mul_add(sinh, h.decay, -(c.cos * c.cos)), sinh * h.cosh) / size;
+  Jet<V> f = {{times_sign(ratio + select(saturating, 1, V(0)), z.re), c.sin * c.cos / size},
+              {sech * sech}};
   if (any(!(abs(z.re) < kUnscaledHyperbolic && is_finite(z.im)))) {
     const auto flat = is_infinite(z.re) && !is_finite(z.im);
     const V im = ldexp(f.value, -2 * h.exponent).im;
-    f = {{select(is_infinite(z.re), times_sign(V(1), z.re), select(z.re == 0, z.re, f.value.re)),
+    f = {{select(flat, times_sign(V(1), z.re), select(z.re == 0, z.re & -0.0, f.value.re)),
           select(flat || z.im == 0, z.im & -0.0, im)},
          {zero_where(flat, ldexp(f.partial[0], -2 * h.exponent))}};
   }

@@ -23,16 +23,18 @@ JC_INLINE auto is_faint(Complex<V> z) {
 template <class V>
 JC_INLINE Polar<V> with_limits(Polar<V> t, Complex<V> z, Complex<V> w, Polar<V> log, V exponent) {
   if constexpr (!kWidened<V>) {
-    const Polar<V> faint = {exact_product(-w.im, z.im) * pair_constant<InverseLn2, V>(),
-                            exact_product(w.re, z.im) * pair_constant<InversePi, V>()};
+    const Complex<V> u = w * V(0x1p-60);
+    const V y = z.im * 0x1p60;
+    const Polar<V> faint = {exact_product(-u.im, y) * pair_constant<InverseLn2, V>(),
+                            exact_product(u.re, y) * pair_constant<InversePi, V>()};
     t = {select(is_faint(z), faint.octaves, t.octaves),
          select(is_faint(z), faint.half_turns, t.half_turns)};
   }
   const auto pole = is_infinite(exponent);
   const V octaves = select(pole, exponent, leading(log.octaves)), turns = leading(log.half_turns);
-  const V size =
-      select(pole && !equals(w, 0), w.re * octaves,
-             absorbing_product(w.re, octaves) - absorbing_product(w.im, turns * PiOverLn2::hi));
+  V size = absorbing_product(w.re, octaves) - absorbing_product(w.im, turns * PiOverLn2::hi);
+  size = select(w.im == w.im || equals(z, 1), size, kNan);
+  size = select(pole && !equals(w, 0), w.re * octaves, size);
   const V phase = absorbing_product(w.re, turns) + absorbing_product(w.im, octaves * Ln2OverPi::hi);
   return {select(is_finite(leading(t.octaves)), t.octaves, extend(size)),
           select(is_finite(leading(t.half_turns)), t.half_turns, extend(phase))};

@@ -7,6 +7,7 @@ from jax import Array, lax
 
 from jcomplex._portable.floats import (
     INF,
+    NAN,
     absorbing_product,
     by_precision,
     exp2_integer,
@@ -66,15 +67,13 @@ def _scaled_expm1(z: Array) -> tuple[Array, Array, Array]:
     scale = exp2_integer(jnp.clip(k, -max_exponent(x), _DOMINANT))
     cos, sin, rest = jnp.cos(y), jnp.sin(y), (even + odd) * scale
     versine = jnp.where(cos > 0, sin * sin / (1 + cos), 1 - cos)
-    re = (rest + (scale - 1)) * cos - versine
+    re = jnp.where(x < -1, (rest + scale) * cos - 1, (rest + (scale - 1)) * cos - versine)
     return re, (rest + scale) * sin, jnp.maximum(k - _DOMINANT, 0)
 
 
 def expm1(z: Array) -> Array:
     re, im, exponent = _scaled_expm1(z)
-    return _with_limits(
-        z, jnp.where(lax.real(z) < -40, -1, ldexp(re, exponent)), ldexp(im, exponent), -1
-    )
+    return _with_limits(z, ldexp(re, exponent), ldexp(im, exponent), -1)
 
 
 def exprel(z: Array) -> Array:
@@ -102,10 +101,11 @@ def _hyperbolic(x: Array) -> tuple[Array, Array, Array]:
 
 def _times_circle(z: Array, on_cos: Array, on_sin: Array, exponent: Array) -> Array:
     x, y = parts(z)
-    cos = jnp.where(jnp.isinf(x) & ~jnp.isfinite(y), 1, jnp.cos(y))
+    phase = jnp.isfinite(y)
+    cos = jnp.where(phase, jnp.cos(y), jnp.where(jnp.isinf(x), jnp.ones_like(x), NAN))
     return lax.complex(
         ldexp(absorbing_product(on_cos, cos), exponent),
-        ldexp(absorbing_product(on_sin, jnp.sin(y)), exponent),
+        ldexp(absorbing_product(on_sin, jnp.where(phase, jnp.sin(y), NAN)), exponent),
     )
 
 

@@ -45,6 +45,7 @@ def power(z: Array, w: Array) -> Array:
     turns = times_sign(turns + radians * (1 / math.pi), y)
 
     size = absorbing_product(a, octaves) - absorbing_product(b, angle * (1 / math.log(2)))
+    size = jnp.where(jnp.isnan(b) & (z != 1), NAN, size)
     size = jnp.where(jnp.isinf(exponent) & (w != 0), a * exponent, size)
     phase = absorbing_product(a, turns) + absorbing_product(b, log * (1 / math.pi))
 

@@ -1,4 +1,4 @@
-"""The public JAX names that differ between the supported versions."""
+"""What differs between the supported versions."""
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
@@ -8,6 +8,9 @@ import jax
 import jax.experimental
 
 _jax: Any = jax
+
+# On the CPU, JAX 0.7.2 multiplies two complex rows by a matrix seven times as fast as one.
+SLOW_ROW_TIMES_MATRIX = jax.__version_info__ < (0, 10)
 
 
 def enable_x64() -> AbstractContextManager[Any]:

@@ -38,7 +38,7 @@ def _locate(x: Array, plan: Plan, batch: tuple[int, ...]) -> tuple[int, ...]:
         slice(None) if a in plan.axes else slice(i, i + 1) for a, i in enumerate(corner, -x.ndim)
     ]
     element = as_complex(x[tuple(window)])
-    sizes = jnp.concatenate(_planes.asymmetries(element, plan), plan.axes[-1])
+    sizes = _planes.asymmetries(element, plan)
     # Of an entry and its mirror image, one may be padding.
     sizes = resize(sizes, plan.axes[:-1], [x.shape[axis] for axis in plan.axes[:-1]])
     index = list(_hermitian.unravel_largest(sizes))

@@ -4,7 +4,6 @@ They are at index 0 and, for an even length n, at n/2 of the halved axis. Each m
 conjugate mirror image, k -> -k mod n on the other transformed axes.
 """
 
-import functools
 from typing import Any
 
 import jax
@@ -59,32 +58,32 @@ def project(x: Array, plan: Plan, gain: float = 1.0) -> Array:
 # Sizes are all over 4, so that neither a difference nor a modulus overflows.
 
 
-def asymmetries(x: Array, plan: Plan) -> list[Array]:
-    """The asymmetry of each entry of each plane."""
-    planes = (times_real(_plane(x, plan, k), 0.25) for k in positions(x, plan))
-    return [modulus(plane - _mirror(plane, plan)) for plane in planes]
+def _stacked(x: Array, plan: Plan) -> Array:
+    """The planes side by side along the halved axis."""
+    return jnp.concatenate([_plane(x, plan, k) for k in positions(x, plan)], plan.axes[-1])
 
 
-def _largest(sizes: list[Array], plan: Plan) -> Array:
-    return functools.reduce(jnp.maximum, (size.max(plan.axes, initial=0) for size in sizes))
+def asymmetries(x: Array, plan: Plan) -> Array:
+    """The asymmetry of each entry of the planes."""
+    planes = times_real(_stacked(x, plan), 0.25)
+    return modulus(planes - _mirror(planes, plan))
 
 
-def _magnitude(blocks: list[Array], plan: Plan) -> Array:
-    return _largest([modulus(times_real(block, 0.25)) for block in blocks], plan)
+def _error_against(scale: Array, x: Array, plan: Plan) -> Array:
+    sizes = asymmetries(x, plan), modulus(times_real(scale, 0.25))
+    return relative(*(size.max(plan.axes) for size in sizes))
 
 
 def error(x: Array, plan: Plan) -> Array:
     """Each batch element's largest asymmetry over its largest magnitude."""
     whole = resize(x, plan.axes, plan.half_lengths)
-    asymmetry = _largest(asymmetries(x, plan) or [jnp.abs(x)], plan)
-    return relative(asymmetry, _magnitude([whole], plan))
+    return _error_against(whole, whole, plan)
 
 
 def _screen(x: Array, rtol: Array, *, plan: Plan, may_wait: bool) -> list[Array]:
     if not may_wait or x.size == 0:
         return [error(x, plan)]
-    planes = [_plane(x, plan, k) for k in positions(x, plan)]
-    bound = relative(_largest(asymmetries(x, plan), plan), _magnitude(planes, plan))
+    bound = _error_against(_stacked(x, plan), x, plan)
     return [lax.cond(exceeds(bound, rtol).any(), lambda: error(x, plan), lambda: bound)]
 
 

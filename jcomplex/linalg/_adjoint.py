@@ -10,6 +10,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike, DTypeLike
 
 from jcomplex._arguments import take
+from jcomplex.custom_calls._compat import SLOW_ROW_TIMES_MATRIX
 
 
 def _dagger(x: Array, wanted: bool = True) -> Array:
@@ -59,14 +60,17 @@ def _matmul(
     if copied <= a.size + b.size - copied + math.prod(shape):
         return direct(a, b)
     left, right = _dagger(b, not adjoint_b), _dagger(a, not adjoint_a)
-    if left.ndim < right.ndim > 2:  # XLA transposes a stack unless both operands have its axes.
-        rows = jnp.broadcast_to(
-            left, (*right.shape[: -max(left.ndim, 2)], *jnp.atleast_2d(left).shape)
-        )
-        flipped = product(rows, right)
-        return flipped[..., 0, :].conj() if b.ndim == 1 else _dagger(flipped)
-    flipped = product(left, right)
-    return _dagger(flipped) if min(a.ndim, b.ndim) > 1 else flipped.conj()
+    if right.ndim < 2:
+        return product(left, right).conj()
+    # XLA transposes a stack of matrices unless the other operand has its batch axes too.
+    rows = jnp.atleast_2d(left)
+    height = rows.shape[-2]
+    padded = 2 if height == 1 and SLOW_ROW_TIMES_MATRIX else height
+    rows = jnp.broadcast_to(
+        rows, (*right.shape[: -rows.ndim], *rows.shape[:-2], padded, rows.shape[-1])
+    )
+    flipped = product(rows, right)[..., :height, :]
+    return _dagger(flipped) if left.ndim > 1 else flipped[..., 0, :].conj()
 
 
 def matmul(

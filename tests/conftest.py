@@ -1,0 +1,38 @@
+import os
+import zlib
+
+import jax
+import numpy as np
+import pytest
+
+# Several test processes may share one GPU.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+jax.config.update("jax_num_cpu_devices", 4)
+jax.config.update("jax_default_matmul_precision", "highest")
+
+
+@pytest.fixture
+def rng(request):
+    seed = int(os.environ.get("TEST_SEED", 0))
+    return np.random.default_rng([seed, zlib.crc32(request.node.name.encode())])
+
+
+@pytest.fixture
+def x64():
+    jax.config.update("jax_enable_x64", True)
+    yield
+    jax.config.update("jax_enable_x64", False)
+
+
+@pytest.fixture(params=[np.complex64, np.complex128], ids=["c64", "c128"])
+def dtype(request):
+    """complex64 runs with x64 off, as most users have it."""
+    if request.param is np.complex128:
+        request.getfixturevalue("x64")
+    return request.param
+
+
+@pytest.fixture
+def strict():
+    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        yield

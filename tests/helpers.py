@@ -1,0 +1,91 @@
+"""Runs a function on each of the kernels that this machine has, and other shared helpers."""
+
+import functools
+from unittest import mock
+
+import jax
+import numpy as np
+import pytest
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+import jcomplex as jc
+from jcomplex.custom_calls import _libraries
+
+BEST = jc.kernels()["cpu"]
+ON_CPU = [
+    name
+    for name in (*_libraries.INSTRUCTION_SETS, "cuda_on_host")
+    if _libraries.select_instruction_set(name)
+]
+_libraries.select_instruction_set(BEST)
+NATIVE = ON_CPU + (
+    ["cuda"] if jax.default_backend() == "gpu" and jc.kernels()["cuda"] == "cuda" else []
+)
+EVERY = [*NATIVE, "portable"]
+
+
+@functools.cache
+def _jitted(function, portable):
+    return jax.jit(lambda *args: function(*args))
+
+
+def run(kernel, function, *args):
+    """`function(*args)` under jit, as NumPy arrays."""
+    usable = (lambda _: False) if kernel == "portable" else _libraries.is_usable
+    device = jax.devices("cpu" if kernel in ON_CPU else None)[0]
+    _libraries.select_instruction_set(kernel)
+    try:
+        with mock.patch.object(_libraries, "is_usable", usable), jax.default_device(device):
+            return jax.tree.map(np.asarray, _jitted(function, kernel == "portable")(*args))
+    finally:
+        _libraries.select_instruction_set(BEST)
+
+
+@functools.cache
+def slopes(function):
+    """The pullback of a cotangent of ones: for a holomorphic function, its derivatives."""
+
+    def pulled_back(*args):
+        value, pullback = jax.vjp(function, *args)
+        return pullback(jax.numpy.ones_like(value))
+
+    return pulled_back
+
+
+needs_library = pytest.mark.skipif(BEST == "portable", reason="needs the CPU library")
+
+
+def temp_bytes(function, *args):
+    return jax.jit(function).lower(*args).compile().memory_analysis().temp_size_in_bytes
+
+
+def mesh(shape=(4,), kind=AxisType.Auto):
+    devices = np.reshape(jax.devices("cpu"), shape)
+    return Mesh(devices, ("x", "y")[: len(shape)], axis_types=(kind,) * len(shape))
+
+
+def shard(x, *spec, over=None):
+    return jax.device_put(x, NamedSharding(over or mesh(), PartitionSpec(*spec)))
+
+
+def same_floats(got, want, rtol=0.0, atol=0.0):
+    """Elementwise, with NaN equal to NaN, and 0.0 unequal to -0.0."""
+    with np.errstate(all="ignore"):
+        near = (got == want) | np.isfinite(want) & (abs(got - want) <= rtol * abs(want) + atol)
+    return np.isnan(got) & np.isnan(want) | near & (np.signbit(got) == np.signbit(want))
+
+
+def assert_all(passed, *columns):
+    rows = [tuple(np.ravel(c)[i] for c in columns) for i in np.flatnonzero(~np.asarray(passed))]
+    assert not rows, f"{len(rows)} fail, among them {rows[:4]}"
+
+
+def raw_bits(rng, dtype, n):
+    """Uniform bit patterns: every exponent, NaN payloads and subnormals."""
+    return np.frombuffer(rng.bytes(n * np.dtype(dtype).itemsize), dtype).copy()
+
+
+def grid(values, dtype):
+    """Every number whose parts are among `values` and their negatives."""
+    signed = [*map(float, values), *(-float(v) for v in values)]
+    return np.array([complex(x, y) for x in signed for y in signed], dtype)

@@ -1,0 +1,143 @@
+"""The libraries, called directly. The sanitizers run over this file."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import reference
+from helpers import NATIVE, grid, needs_library, raw_bits, run, slopes
+from jax import ShapeDtypeStruct as Shaped
+from numpy.testing import assert_allclose, assert_array_equal
+
+import jcomplex as jc
+
+pytestmark = needs_library
+
+
+def bits(x):
+    """With every NaN made the same."""
+    parts = np.ascontiguousarray(x).view(x.real.dtype)
+    return np.where(np.isnan(parts), np.nan, parts).view(f"u{parts.itemsize}")
+
+
+@pytest.mark.parametrize("name", [*reference.KERNELS, "power"])
+def test_a_result_does_not_depend_on_its_position(name, dtype, rng):
+    """Sorted, ordinary lanes sit together. Shuffled, most of them share a vector with rare ones."""
+    function = getattr(jc, name)
+    columns = [
+        np.concatenate(
+            [
+                reference.box(rng, 3, 1001).astype(dtype),
+                reference.samples(name, rng, dtype, 30),
+                raw_bits(rng, dtype, 500),
+                rng.permutation(grid([0, 1, np.inf, np.nan], dtype)),
+            ]
+        )
+        for _ in range(2 if name == "power" else 1)
+    ]
+    order = rng.permutation(len(columns[0]))
+
+    def jet(*args):
+        return function(*args), *slopes(function)(*args)
+
+    for kernel in NATIVE:
+        shuffled = run(kernel, jet, *(x[order] for x in columns))
+        for x, y in zip(run(kernel, jet, *columns), shuffled, strict=True):
+            assert_array_equal(bits(x[order]), bits(y), kernel)
+        assert_array_equal(bits(run(kernel, function, *columns)[order]), bits(shuffled[0]), kernel)
+
+
+@pytest.mark.parametrize("kernel", NATIVE)
+def test_odd_lengths_and_threads_change_nothing(kernel, dtype, rng):
+    z = reference.box(rng, 3, 70001).astype(dtype)
+    for function in (jc.angle, jc.exp):
+        whole = run(kernel, function, z)
+        for n in (0, 1, 3, 31, 33, 255, 257, 4097):
+            assert_array_equal(run(kernel, function, z[len(z) - n :]), whole[len(z) - n :])
+
+
+def test_broadcasting_equals_expanding(dtype, rng):
+    for _ in range(25):
+        shape = rng.choice([1, 2, 3, 7, 32, 300], rng.integers(1, 5))
+        shape[:-2] = np.minimum(shape[:-2], 3)
+        z, w = (
+            reference.box(rng, 2, tuple(np.where(rng.random(len(shape)) < 0.4, 1, shape)))
+            for _ in "zw"
+        )
+        z, w = z.astype(dtype), w.astype(dtype)
+        assert_array_equal(jc.power(z, w), jc.power(*np.broadcast_arrays(z, w)))
+
+
+def call(name, results, *operands, aliases=None, **attributes):
+    function = jax.ffi.ffi_call(f"jcomplex_{name}", results, input_output_aliases=aliases)
+    with jax.default_device(jax.devices("cpu")[0]):
+        return jax.block_until_ready(jax.jit(functools.partial(function, **attributes))(*operands))
+
+
+@pytest.mark.parametrize("n", [5, 50001])
+def test_results_may_overwrite_operands(n, rng):
+    z, w = (reference.box(rng, 2, n).astype("F") for _ in "zw")
+    got = call("power", [z] * 3, z, w, aliases={0: 0, 1: 2}, function="power", partials=np.int64(3))
+    assert_allclose(got, [jc.power(z, w), *slopes(jc.power)(z, w)], rtol=1e-6)
+
+
+Z, X = np.ones(4, np.complex64), np.ones(4, np.float32)
+
+
+@pytest.mark.parametrize(
+    "function, results, operands, partials, message",
+    [
+        ("gamma", Z, [Z], 0, "no such kernel"),
+        ("power", Z, [Z], 0, "number of operands"),
+        ("exp", X, [X], 0, "must be complex"),
+        ("exp", X, [Z], 0, "wrong dtype"),
+        ("exp", Z, [Z[:3]], 0, "shapes must match"),
+        ("exp", [Z, Z], [Z], 1, "no derivatives"),
+        ("sin", Z, [Z], 1, "number of results"),
+        ("sin", [Z, Z], [Z], 2, "does not exist"),
+        ("sin", [Z, Z], [Z], -1, "does not exist"),
+        ("sin", [Z, Z[:3]], [Z], 1, "value's shape"),
+        ("power", Z, [Z, X], 0, "one dtype"),
+        ("power", Z, [Z, Z[None]], 0, "rank"),
+        ("power", Z, [Z, Z[:0]], 0, "empty"),
+    ],
+)
+def test_elementwise_buffers_are_validated(function, results, operands, partials, message):
+    with pytest.raises(Exception, match=message):
+        call("power", results, *operands, function=function, partials=np.int64(partials))
+
+
+@pytest.mark.parametrize(
+    "name, result, operands, attributes, message",
+    [
+        ("roll", Z[:3], [Z], {"shifts": np.array([1])}, "like the operand"),
+        ("roll", Z, [Z], {"shifts": np.array([4])}, "each shift"),
+        ("roll", Z, [Z], {"shifts": np.array([1]), "aliases": {0: 0}}, "in place"),
+        ("asymmetry", X[:2], [Z.reshape(1, 4)], {}, "needs an operand"),
+        ("asymmetry", Shaped((2,), jnp.int32), [Z.reshape(2, 2)], {}, "floats"),
+        ("guard", Z[:3], [Z, X], {"message": ""}, "must match"),
+        ("guard", Z, [Z, X[:1]], {"message": ""}, "two numbers"),
+    ],
+)
+def test_other_buffers_are_validated(name, result, operands, attributes, message):
+    with pytest.raises(Exception, match=message):
+        call(name, result, *operands, **attributes)
+
+
+def test_rolls_of_random_shapes(rng):
+    for dtype in ("?", "e", "i", "F") * 5:
+        shape = tuple(rng.choice([1, 2, 5, 16, 111], rng.integers(1, 4)))
+        x, shifts = rng.integers(-9, 9, shape).astype(dtype), rng.integers(0, shape)
+        assert_array_equal(call("roll", x, x, shifts=shifts), np.roll(x, shifts, range(x.ndim)))
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (0, 3, 3), (1, 1), (900, 3, 3), (2, 33, 33), (301, 301)])
+def test_asymmetry_of_every_shape(shape, dtype, rng):
+    z = reference.box(rng, 1, shape).astype(dtype)
+    for a in (z, z.real):
+        sizes = [abs(x).max((-2, -1), initial=0) for x in (a - a.mT.conj(), a)]
+        for kernel in NATIVE:
+            got = run(kernel, jc.linalg.hermitian_error, a)
+            assert_allclose(got * sizes[1], sizes[0], rtol=1e-5)

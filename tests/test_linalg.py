@@ -1,0 +1,90 @@
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from helpers import temp_bytes
+from jax.test_util import check_grads
+from numpy import inf, nan
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import box
+
+import jcomplex as jc
+
+
+def dagger(x):
+    return (x.mT if x.ndim > 1 else x).conj()
+
+
+@pytest.mark.parametrize(
+    "a, b",
+    [
+        ((9,), (9,)), ((8, 9), (9,)), ((9,), (9, 8)), ((8, 9), (9, 1)), ((8, 9), (9, 2)), ((2, 9), (9, 8)),
+        ((3, 8, 9), (9,)), ((9,), (3, 9, 8)), ((3, 8, 9), (9, 2)), ((20, 30), (2, 30, 1)),
+        ((2, 1, 18, 19), (3, 19, 1)), ((0, 9), (9, 2)),
+    ],
+)  # fmt: skip
+def test_matmul(a, b, rng):
+    a, b = box(rng, 1, a).astype("F"), box(rng, 1, b).astype("F")
+    for left, right in itertools.product([False, True], repeat=2):
+        operands = dagger(a) if left else a, dagger(b) if right else b
+        got = jc.linalg.matmul(*operands, adjoint_a=left, adjoint_b=right, precision="highest")
+        assert_allclose(got, a @ b, atol=2e-5, strict=True)
+
+
+@pytest.mark.parametrize(
+    "a, b, flag",
+    [
+        ((512, 512), (512,), "a"),
+        ((512, 512), (512, 2), "a"),
+        ((512,), (512, 512), "b"),
+        ((2, 512, 512), (512,), "a"),
+    ],
+)
+def test_a_large_adjoint_is_never_formed(a, b, flag):
+    a, b = jnp.ones(a, "complex64"), jnp.ones(b, "complex64")
+    used = temp_bytes(lambda a, b: jc.linalg.matmul(a, b, **{f"adjoint_{flag}": True}), a, b)
+    assert used < max(a.nbytes, b.nbytes) / 20
+
+
+def test_derivatives_of_matmul(x64, rng):
+    args = jnp.asarray(box(rng, 1, (5, 4))), jnp.asarray(box(rng, 1, 5))
+    check_grads(lambda a, b: jc.linalg.matmul(a, b, adjoint_a=True), args, order=2)
+
+
+def test_adjoint(rng):
+    a = box(rng, 1, (2, 3, 4)).astype("F")
+    assert_array_equal(jc.linalg.adjoint(a), dagger(a))
+    with pytest.raises(ValueError, match="jc.conj"):
+        jc.linalg.adjoint(a[0, 0])
+    with pytest.raises((TypeError, ValueError), match="adjoint_a=True"):
+        jc.linalg.matmul(a, np.ones(4), adjoint_a=True)
+
+
+@pytest.mark.parametrize("axis", [None, 0, -1, (0, 2)])
+def test_norm_over_the_whole_range(axis, dtype, rng, strict):
+    z, info = box(rng, 1, (3, 4, 5)).astype(dtype), np.finfo(dtype)
+    for x in (z, z.real):
+        want = np.sqrt((abs(x) ** 2).sum(axis, keepdims=True))
+        for scale in (1, 2.0 ** (info.maxexp - 4), 2.0 ** (info.minexp + 30)):
+            got = jc.linalg.norm(x * scale, axis, keepdims=True)
+            assert_allclose(got, want * scale, rtol=4 * info.eps, strict=True)
+            slope = jc.grad(lambda x: 100 * jc.linalg.norm(x, axis).sum())(x * scale)
+            assert_allclose(slope, 100 * x / want, rtol=8 * info.eps)
+
+
+def test_norm_at_special_values():
+    x = jnp.array([[0, 0], [1, complex(0, -inf)], [nan, 1], [nan, inf]])
+    assert_array_equal(jc.linalg.norm(x, 1), [0, inf, nan, inf])
+    assert_array_equal(jc.grad(lambda x: jc.linalg.norm(x, 1).sum())(x[:2]), [[0, 0], [0, -1j]])
+    assert_array_equal(jax.hessian(jc.linalg.norm)(jnp.zeros(2)), 0)
+    assert jc.linalg.norm(np.zeros(0)) == 0 and jc.linalg.norm(np.array([3, 4])) == 5
+
+
+def test_derivatives_of_norm(x64, rng):
+    def scanned(x):
+        return jax.lax.scan(lambda total, row: (total + jc.linalg.norm(row), None), 0.0, x)[0]
+
+    for function in (jc.linalg.norm, scanned):
+        check_grads(function, (jnp.asarray(box(rng, 9, (2, 3))),), order=2)
