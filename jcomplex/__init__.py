@@ -1,5 +1,8 @@
 """Fast, accurate and differentiable complex math for JAX."""
 
+import importlib as _importlib
+from types import ModuleType as _ModuleType
+
 from jcomplex import fft, linalg
 from jcomplex._arithmetic import abs, abs2, divide, reciprocal, sign
 from jcomplex._calculus import grad, linear_adjoint, value_and_grad, wirtinger
@@ -72,3 +75,9 @@ __all__ = [
     "value_and_grad",
     "wirtinger",
 ]
+
+
+def __getattr__(name: str) -> _ModuleType:
+    if name == "plot":  # On demand, since it needs matplotlib.
+        return _importlib.import_module("jcomplex.plot")
+    raise AttributeError(f"module 'jcomplex' has no attribute {name!r}")

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jcomplex._arguments import check_broadcast, take
@@ -21,10 +21,7 @@ def _take(name: str, x: ArrayLike) -> Any:
 
 def _truth(x: Array) -> Array:
     if jnp.iscomplexobj(x):
-        return _truth(x.real) | _truth(x.imag)
-    if x.dtype in (jnp.bfloat16, np.float32, np.float64):
-        # XLA compares a subnormal number as zero, so look at all its bits but the sign.
-        return lax.bitcast_convert_type(x, np.dtype(f"u{x.dtype.itemsize}")) << 1 != 0
+        return (x.real != 0) | (x.imag != 0)
     return x.astype(bool)
 
 

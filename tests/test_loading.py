@@ -76,7 +76,7 @@ print(jax.device_count())
 
 def test_export_through_the_portable_kernels():
     code = """
-import jax, jax.numpy as jnp, jcomplex as jc
+import jax, jax.export, jax.numpy as jnp, jcomplex as jc
 def model(z):
     return jc.fft.irfft(jc.fft.fftshift(jc.power(jc.exp(z), 0.5) * jc.power(z, 3)), hermitian="project")
 shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 5"), jnp.complex64)

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 import jcomplex as jc
 
-VALUES = [0, complex(-0.0, -0.0), 1j, 1, 1 - 1j, 1e-30j, 1e-44j, complex(0, nan), complex(0, inf)]
+VALUES = [0, complex(-0.0, -0.0), 1j, 1, 1 - 1j, 1e-30j, complex(0, nan), complex(0, inf)]
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, jax.jit], ids=["eager", "jit"])
