@@ -59,6 +59,12 @@ def test_odd_lengths_and_threads_change_nothing(kernel, dtype, rng):
 
 
 def test_broadcasting_equals_expanding(dtype, rng):
+    z, w = reference.box(rng, 2, (5, 1)).astype(dtype), reference.box(rng, 2, 1000).astype(dtype)
+    z[:2, 0] = 0, np.inf
+    for kernel in NATIVE:
+        assert_array_equal(
+            run(kernel, jc.power, z, w), run(kernel, jc.power, *np.broadcast_arrays(z, w))
+        )
     for _ in range(25):
         shape = rng.choice([1, 2, 3, 7, 32, 300], rng.integers(1, 5))
         shape[:-2] = np.minimum(shape[:-2], 3)

@@ -56,6 +56,9 @@ class Reader {
     return buffer();
   }
 
+  // Whether the elements that `next` last returned are all the same one.
+  bool is_constant() const { return repeated_ != nullptr; }
+
  private:
   Z* buffer() { return reinterpret_cast<Z*>(buffer_); }
 
@@ -93,7 +96,7 @@ void run(const ElementwiseCall& call, ElementwiseLoop loop, int64_t begin, int64
       home[i] = static_cast<char*>(call.out[i]) + begin * call.out_bytes;
       out[i] = count == padded ? home[i] : spare[i];
     }
-    loop(in, out, padded);
+    loop(in, out, padded, readers[0].is_constant());
     for (int i = 0; i <= call.arity; ++i) {
       if (out[i] != home[i]) std::memcpy(home[i], out[i], count * call.out_bytes);
     }

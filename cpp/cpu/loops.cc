@@ -14,16 +14,24 @@ using LanesFor = math::LanesOf<
     T, kRegisters>;
 
 template <class F, bool Partials, class V>
-void elementwise(const void* const* in, void* const* out, int64_t count) {
+void elementwise(const void* const* in, void* const* out, int64_t count, bool constant_first) {
   using T = typename V::Stored;
+  using First = math::First<F, V>;
   static_assert(kLoopMultiple % V::kSize == 0);
-  const T* const from[kMaxArity] = {static_cast<const T*>(in[0]), static_cast<const T*>(in[1])};
+  const T *const z = static_cast<const T*>(in[0]), *const w =
+                                                       static_cast<const T*>(in[F::kArity - 1]);
   T* const to[] = {static_cast<T*>(out[0]), static_cast<T*>(out[1]), static_cast<T*>(out[2])};
+  if constexpr (F::kArity > 1) {
+    if (constant_first) {
+      const First first(math::load<V>(z));
+      for (int64_t i = 0; i < count; i += V::kSize) {
+        math::evaluate<F, Partials, V>(first, w + 2 * i, to, i);
+      }
+      return;
+    }
+  }
   for (int64_t i = 0; i < count; i += V::kSize) {
-    math::Complex<V> z[F::kArity];
-    z[0] = math::load<V>(from[0] + 2 * i);
-    if constexpr (F::kArity > 1) z[1] = math::load<V>(from[1] + 2 * i);
-    math::evaluate<F, Partials>(z, to, i);
+    math::evaluate<F, Partials, V>(First(math::load<V>(z + 2 * i)), w + 2 * i, to, i);
   }
 }
 

@@ -10,7 +10,9 @@ namespace jcomplex::cpu {
 // Loops take contiguous data, in a multiple of this many elements.
 constexpr int64_t kLoopMultiple = 32;
 
-using ElementwiseLoop = void (*)(const void* const* in, void* const* out, int64_t count);
+// `constant_first` promises that all the elements of in[0] are the same.
+using ElementwiseLoop = void (*)(const void* const* in, void* const* out, int64_t count,
+                                 bool constant_first);
 
 // Raises largest[0] to the asymmetry and largest[1] to the magnitude of math/hermitian.h.
 using AsymmetryLoop = void (*)(const void* entries, const void* mirrors, int64_t count,

@@ -68,8 +68,7 @@ ffi::Error asymmetry(cudaStream_t stream, ffi::AnyBuffer matrices,
   status = checked(cudaMemsetAsync(call.largest, 0, largest->size_bytes(), stream));
   if (status.failure() || call.n == 0) return status;
   const auto kernel = call.double_precision ? measure<double> : measure<float>;
-  kernel<<<grid_size(call.count * call.tiles * call.tiles), dim3(kTile, kWarps), 0, stream>>>(call);
-  return checked(cudaGetLastError());
+  return launch(kernel, call.count * call.tiles * call.tiles, dim3(kTile, kWarps), stream, call);
 }
 
 }  // namespace

@@ -28,7 +28,8 @@ JC_INLINE T* aligned(T* pointer) {
 }
 
 template <class F, bool Partials, class T>
-__global__ void __launch_bounds__(kThreads) apply(const __grid_constant__ ElementwiseCall call) {
+__global__ void __launch_bounds__(kThreads)
+    elementwise_kernel(const __grid_constant__ ElementwiseCall call) {
   using V = math::ScalarLane<T>;
   T* const out[] = {aligned(static_cast<T*>(call.out[0])), aligned(static_cast<T*>(call.out[1])),
                     aligned(static_cast<T*>(call.out[2]))};
@@ -42,11 +43,10 @@ __global__ void __launch_bounds__(kThreads) apply(const __grid_constant__ Elemen
     } else {
       locate<F::kArity>(call, at, offsets);
     }
-    math::Complex<V> z[F::kArity];
-    for (int i = 0; i < F::kArity; ++i) {
-      z[i] = math::load<V>(aligned(static_cast<const T*>(call.in[i]) + 2 * offsets[i]));
-    }
-    math::evaluate<F, Partials>(z, out, at);
+    constexpr int kLast = F::kArity - 1;
+    const T* const z = aligned(static_cast<const T*>(call.in[0]) + 2 * offsets[0]);
+    const T* const w = aligned(static_cast<const T*>(call.in[kLast]) + 2 * offsets[kLast]);
+    math::evaluate<F, Partials, V>(math::First<F, V>(math::load<V>(z)), w, out, at);
   }
 }
 
@@ -57,7 +57,7 @@ Kernel kernel() {
   if constexpr (Partials && !math::Signature<F, math::ScalarLane<T>>::kJet) {
     return nullptr;
   } else {
-    return apply<F, Partials, T>;
+    return elementwise_kernel<F, Partials, T>;
   }
 }
 
@@ -79,10 +79,7 @@ ffi::Error elementwise(cudaStream_t stream, ffi::RemainingArgs args, ffi::Remain
   const ffi::Error status =
       prepare(functions, std::size(functions), name, args, results, partials, call, chosen);
   if (status.failure() || call.size == 0) return status;
-  void* parameters[] = {&call};
-  return checked(cudaLaunchKernel(reinterpret_cast<const void*>(chosen),
-                                  grid_size((call.size + kThreads - 1) / kThreads), kThreads,
-                                  parameters, 0, stream));
+  return launch(chosen, (call.size + kThreads - 1) / kThreads, kThreads, stream, call);
 }
 
 }  // namespace

@@ -148,7 +148,7 @@ JC_INLINE V modulus(Complex<V> z) {
 template <class V>
 JC_INLINE Complex<V> load(const typename V::Stored* from) {
   Complex<V> z;
-#pragma GCC unroll 8
+  JC_UNROLL
   for (int i = 0; i < V::kRegisters; ++i) {
     V::Backend::load(from + 2 * i * V::Backend::kSize, z.re.r[i], z.im.r[i]);
   }
@@ -157,7 +157,7 @@ JC_INLINE Complex<V> load(const typename V::Stored* from) {
 
 template <class V>
 JC_INLINE void store(typename V::Stored* to, Complex<V> z) {
-#pragma GCC unroll 8
+  JC_UNROLL
   for (int i = 0; i < V::kRegisters; ++i) {
     V::Backend::store(to + 2 * i * V::Backend::kSize, z.re.r[i], z.im.r[i]);
   }
@@ -165,7 +165,7 @@ JC_INLINE void store(typename V::Stored* to, Complex<V> z) {
 
 template <class V>
 JC_INLINE void store(typename V::Stored* to, V x) {
-#pragma GCC unroll 8
+  JC_UNROLL
   for (int i = 0; i < V::kRegisters; ++i) V::Backend::store(to + i * V::Backend::kSize, x.r[i]);
 }
 

@@ -34,34 +34,45 @@
 namespace jcomplex::math {
 
 namespace formula {
-#define JC_FORMULA(name, arity)                                                  \
-  struct name {                                                                  \
-    static constexpr int kArity = arity;                                         \
-    template <class V>                                                           \
-    static JC_INLINE auto apply(const Complex<V>* z) {                           \
-      return call(std::make_index_sequence<arity>(), z);                         \
-    }                                                                            \
-    template <class V, size_t... I>                                              \
-    static JC_INLINE auto call(std::index_sequence<I...>, const Complex<V>* z) { \
-      return math::name(z[I]...);                                                \
-    }                                                                            \
+#define JC_FORMULA(name, arity)                  \
+  struct name {                                  \
+    static constexpr int kArity = arity;         \
+    template <class... Z>                        \
+    static JC_INLINE auto apply(const Z&... z) { \
+      return math::name(z...);                   \
+    }                                            \
   };
 JC_FUNCTIONS(JC_FORMULA)
 #undef JC_FORMULA
 }  // namespace formula
 
+// What a formula makes of its first argument alone. A loop does that once if it is constant.
+template <class F, class V>
+using First = std::conditional_t<std::is_same_v<F, formula::power>, Base<V>, Complex<V>>;
+
+// A formula of one argument ignores `second`.
+template <class F, class V>
+JC_INLINE auto apply(const First<F, V>& first, const Complex<V>& second) {
+  if constexpr (F::kArity == 1) {
+    return F::apply(first);
+  } else {
+    return F::apply(first, second);
+  }
+}
+
 template <class F, class V>
 struct Signature {
-  using Result = decltype(F::apply(static_cast<const Complex<V>*>(nullptr)));
+  using Result = decltype(apply<F, V>(std::declval<First<F, V>>(), Complex<V>{}));
   static constexpr bool kReal = std::is_same_v<Result, V>;
   static constexpr bool kJet = std::is_same_v<Result, Jet<V, F::kArity>>;
 };
 
 // Applies F to one set of lanes, and stores from element `at` of `out`: the value and then, with
-// `Partials`, each derivative whose pointer is not null. Unstored results are never computed.
+// `Partials`, each derivative whose pointer is not null. Without it they are never computed.
 template <class F, bool Partials, class V>
-JC_INLINE void evaluate(const Complex<V>* z, typename V::Stored* const* out, int64_t at) {
-  const auto result = F::apply(z);
+JC_INLINE void evaluate(const First<F, V>& first, const typename V::Stored* second,
+                        typename V::Stored* const* out, int64_t at) {
+  const auto result = apply<F, V>(first, F::kArity > 1 ? load<V>(second) : Complex<V>{0, 0});
   if constexpr (Signature<F, V>::kJet) {
     store(out[0] + 2 * at, result.value);
     if constexpr (Partials) {

@@ -11,10 +11,12 @@
 #define JC_INLINE __device__ __forceinline__
 #define JC_OUTLINE static __device__ __noinline__
 #define JC_TABLE static __device__ const
+#define JC_UNROLL
 #else
 #define JC_INLINE inline __attribute__((always_inline))
 #define JC_OUTLINE [[maybe_unused]] static __attribute__((noinline))
 #define JC_TABLE static constexpr
+#define JC_UNROLL _Pragma("GCC unroll 8")
 #endif
 
 namespace jcomplex::math {

@@ -40,13 +40,22 @@ JC_INLINE Polar<V> with_limits(Polar<V> t, Complex<V> z, Complex<V> w, Polar<V> 
           select(is_finite(leading(t.half_turns)), t.half_turns, extend(phase))};
 }
 
+// The half of the work that needs only z.
 template <class V>
-JC_INLINE Jet<V, 2> power(Complex<V> z, Complex<V> w) {
+struct Base {
+  Complex<V> z;
+  Scaled<V> scaled;
+  Polar<V> log;
+
+  JC_INLINE explicit Base(Complex<V> z) : z(z), scaled(moderate(z)), log(polar(scaled)) {}
+};
+
+template <class V>
+JC_INLINE Jet<V, 2> power(const Base<V>& prepared, Complex<V> w) {
   // Beyond this, the result and its derivatives are out of range whatever the other factors.
   constexpr double kOctaves = 4 * Format<typename V::Stored>::kMaxExponent;
   constexpr double kHalfTurns = FormatOf<V>::kIntegral / 8;
-  const Scaled<V> base = moderate(z);
-  const Polar<V> log = polar(base);
+  const auto& [z, base, log] = prepared;
   Polar<V> t = times_exponent(log, w);
 
   auto odd = !(abs(leading(t.octaves)) < kOctaves && abs(leading(t.half_turns)) < kHalfTurns);

@@ -1,6 +1,7 @@
 // What both shared libraries need to talk to XLA and to the Python loader.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
