@@ -3,7 +3,7 @@
 Errors are relative, in units of eps, against MPC.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gmpy2 as mp
@@ -20,6 +20,20 @@ BOUND = 3
 PART_BOUND = 8
 PORTABLE_BOUND = 16
 DERIVATIVE_BOUND = 16
+
+
+def bounds() -> Iterator[list[Any]]:
+    """The table of docs/accuracy.md."""
+    single, double = POWER_BOUND.values()
+    scaled = f"{PORTABLE_POWER_FACTOR} (1 + R)"
+    yield ["Largest error, in eps", "Native, complex64", "Native, complex128", "Portable"]
+    yield [f"`power`, for R up to {POWER_REACH:.0f}", single, double, scaled]
+    yield ["Its derivatives", *[POWER_DERIVATIVE_BOUND] * 2, "no bound"]
+    yield ["Other functions with a kernel", *[BOUND] * 2, PORTABLE_BOUND]
+    yield ["Each part by itself, as listed below", *[PART_BOUND] * 2, "no bound"]
+    yield ["`abs`, `abs2`, `sign`, `divide`, `reciprocal`", *[BOUND] * 3]
+    yield ["Derivatives of the one-argument functions", *[DERIVATIVE_BOUND] * 3]
+
 
 # Each part of these is accurate by itself, however small beside the other.
 BY_PART: dict[str, Callable[..., Any]] = {
@@ -110,7 +124,7 @@ def flushed(x: Samples, dtype: DTypeLike) -> Samples:
 
 
 def samples(name: str, rng: np.random.Generator, dtype: DTypeLike, n: int) -> Samples:
-    """About 12 n points, over the whole range and around every place where a formula is delicate."""
+    """About 12 n points, over the whole range and wherever a formula is delicate."""
     low, high = _decades(dtype)
     parts = [box(rng, 5, n), box(rng, 1, n), ring(rng, -3, 0.5, n), ring(rng, 0, 0, n)]
     parts += [ring(rng, low + 1, 0, n)]

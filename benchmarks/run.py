@@ -12,6 +12,7 @@ from typing import Any
 
 import jax
 import peers
+import reference
 import tables
 from workloads import workloads
 
@@ -21,7 +22,7 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 TABLES = {
     table.__name__: table
     for table in (
-        tables.bounds,
+        reference.bounds,
         tables.functions,
         tables.power,
         tables.chains,

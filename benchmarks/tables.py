@@ -35,18 +35,6 @@ def _against(label: str, ours: Call, others: dict[str, Call]) -> list[Any]:
 _COMPARISON = ["", "jcomplex, ms", "Fastest peer", "Peer, ms", "Speed-up"]
 
 
-def bounds() -> Table:
-    single, double = reference.POWER_BOUND.values()
-    scaled = f"{reference.PORTABLE_POWER_FACTOR} (1 + R)"
-    yield ["Largest error, in eps", "Native, complex64", "Native, complex128", "Portable"]
-    yield [f"`power`, for R up to {reference.POWER_REACH:.0f}", single, double, scaled]
-    yield ["Its derivatives", *[reference.POWER_DERIVATIVE_BOUND] * 2, "no bound"]
-    yield ["Other functions with a kernel", *[reference.BOUND] * 2, reference.PORTABLE_BOUND]
-    yield ["Each part by itself, as listed below", *[reference.PART_BOUND] * 2, "no bound"]
-    yield ["`abs`, `abs2`, `sign`, `divide`, `reciprocal`", *[reference.BOUND] * 3]
-    yield ["Derivatives of the one-argument functions", *[reference.DERIVATIVE_BOUND] * 3]
-
-
 def functions() -> Table:
     yield [
         "",

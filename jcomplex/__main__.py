@@ -43,8 +43,7 @@ def _compare(label: str, z: Any, w: Any) -> None:
         )
 
 
-def main() -> None:
-    argparse.ArgumentParser(prog="python -m jcomplex", description=__doc__).parse_args()
+def report() -> None:
     kernels, device = jc.kernels(), jax.devices()[0]
     version = next((d.version for d in importlib.metadata.distributions(name="jcomplex")), "source")
     print(f"jcomplex {version}, JAX {jax.__version__}, on {device.device_kind}")
@@ -67,4 +66,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    argparse.ArgumentParser(prog="python -m jcomplex", description=__doc__).parse_args()
+    report()

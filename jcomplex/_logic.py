@@ -65,13 +65,10 @@ def _reduce(
     function: Callable[..., Array], a: ArrayLike, where: ArrayLike | None, **options: Any
 ) -> Array:
     truth = _on_truths(jnp.copy, _take("a", a))
-    if where is not None:
-        where = _on_truths(jnp.copy, _take("where", where))
-        if check_broadcast(a=truth, where=where) != truth.shape:
-            raise ValueError(
-                f"`where` has shape {where.shape}; it must broadcast to {truth.shape}."
-            )
-    return function(truth, where=where, **options)
+    mask = None if where is None else _on_truths(jnp.copy, _take("where", where))
+    if mask is not None and check_broadcast(a=truth, where=mask) != truth.shape:
+        raise ValueError(f"`where` has shape {mask.shape}; it must broadcast to {truth.shape}.")
+    return function(truth, where=mask, **options)
 
 
 def any(

@@ -2,9 +2,11 @@ import os
 import zlib
 
 import jax
+import matplotlib
 import numpy as np
 import pytest
 
+matplotlib.use("agg")
 # Several test processes may share one GPU.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 jax.config.update("jax_num_cpu_devices", 4)

@@ -20,9 +20,9 @@ def dagger(x):
 @pytest.mark.parametrize(
     "a, b",
     [
-        ((9,), (9,)), ((8, 9), (9,)), ((9,), (9, 8)), ((8, 9), (9, 1)), ((8, 9), (9, 2)), ((2, 9), (9, 8)),
-        ((3, 8, 9), (9,)), ((9,), (3, 9, 8)), ((3, 8, 9), (9, 2)), ((20, 30), (2, 30, 1)),
-        ((2, 1, 18, 19), (3, 19, 1)), ((0, 9), (9, 2)),
+        ((9,), (9,)), ((8, 9), (9,)), ((9,), (9, 8)), ((8, 9), (9, 1)), ((8, 9), (9, 2)),
+        ((2, 9), (9, 8)), ((3, 8, 9), (9,)), ((9,), (3, 9, 8)), ((3, 8, 9), (9, 2)),
+        ((20, 30), (2, 30, 1)), ((2, 1, 18, 19), (3, 19, 1)), ((0, 9), (9, 2)),
     ],
 )  # fmt: skip
 def test_matmul(a, b, rng):
@@ -56,7 +56,7 @@ def test_derivatives_of_matmul(x64, rng):
 def test_adjoint(rng):
     a = box(rng, 1, (2, 3, 4)).astype("F")
     assert_array_equal(jc.linalg.adjoint(a), dagger(a))
-    with pytest.raises(ValueError, match="jc.conj"):
+    with pytest.raises(ValueError, match=r"jc\.conj"):
         jc.linalg.adjoint(a[0, 0])
     with pytest.raises((TypeError, ValueError), match="adjoint_a=True"):
         jc.linalg.matmul(a, np.ones(4), adjoint_a=True)

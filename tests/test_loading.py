@@ -78,7 +78,8 @@ def test_export_through_the_portable_kernels():
     code = """
 import jax, jax.export, jax.numpy as jnp, jcomplex as jc
 def model(z):
-    return jc.fft.irfft(jc.fft.fftshift(jc.power(jc.exp(z), 0.5) * jc.power(z, 3)), hermitian="project")
+    spectrum = jc.fft.fftshift(jc.power(jc.exp(z), 0.5) * jc.power(z, 3))
+    return jc.fft.irfft(spectrum, hermitian="project")
 shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 5"), jnp.complex64)
 for function, like in ((jc.tanh, shape), (model, jnp.ones((2, 5), "complex64"))):
     exported = jax.export.export(jax.jit(function), platforms=["cpu", "tpu"])(like)

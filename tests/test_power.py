@@ -134,7 +134,8 @@ def test_derivatives_at_zero_and_infinity(kernel, dtype):
     z, w, by_z, by_w = np.array(
         [
             (0, 0, 0, 0), (0, 1, 1, 0), (0, 2, 0, 0), (0, 0.5, 0, 0), (0, -1, 0, 0), (0, 1j, 0, 0),
-            (0, 1 + 1j, 0, 0), (inf, -1, 0, 0), (-inf, -2 + 1j, 0, 0), (0.5, inf, 0, 0), (1, 7, 7, 0),
+            (0, 1 + 1j, 0, 0), (inf, -1, 0, 0), (-inf, -2 + 1j, 0, 0), (0.5, inf, 0, 0),
+            (1, 7, 7, 0),
         ],
         dtype,
     ).T  # fmt: skip
@@ -186,8 +187,8 @@ def test_broadcast_operands_are_read_in_place(a, b):
 class BroadcastTest(chex.TestCase):
     @chex.variants(with_jit=True, without_jit=True)
     @parameterized.parameters(
-        ((), ()), ((5,), ()), ((), (300,)), ((7, 1), (1, 33)), ((3, 1, 700), (5, 1)), ((0, 3), (3,)),
-        ((2, 1, 3, 1, 2), (4, 1, 5, 1)), ((70, 1), (600,)),
+        ((), ()), ((5,), ()), ((), (300,)), ((7, 1), (1, 33)), ((3, 1, 700), (5, 1)),
+        ((0, 3), (3,)), ((2, 1, 3, 1, 2), (4, 1, 5, 1)), ((70, 1), (600,)),
     )  # fmt: skip
     def test_value_and_pullback(self, a, b):
         rng = np.random.default_rng(0)

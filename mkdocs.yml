@@ -1,0 +1,25 @@
+site_name: jcomplex
+theme: readthedocs
+nav:
+  - index.md
+  - installing.md
+  - conventions.md
+  - gradients.md
+  - hermitian.md
+  - migrating.md
+  - accuracy.md
+  - speed.md
+  - api.md
+  - architecture.md
+validation:
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_source: false
+            show_root_toc_entry: false
+            heading_level: 3
+            members_order: alphabetical

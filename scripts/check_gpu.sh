@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Builds, tests and benchmarks on a GPU machine, with no network. Logs go to FOLDER (build/gpu).
+# The machine needs JAX for CUDA, nvcc, CMake and scikit-build-core. For any of the `test`
+# extra that it lacks, bring wheels in wheelhouse/. See docs/architecture.md.
+set -euo pipefail
+logs=$(realpath -m "${1:-build/gpu}")
+cd "$(dirname "$0")/.."
+mkdir -p "$logs"
+site=$(mktemp -d)
+trap 'rm -rf "$site"' EXIT
+export PYTHONPATH="$site${PYTHONPATH:+:$PYTHONPATH}" PYTHONSAFEPATH=1
+
+nvidia-smi | tee "$logs/machine.txt"
+python -m pip install --no-index --no-build-isolation --no-deps --target "$site" . \
+  $(find wheelhouse -name '*.whl' ! -name 'jcomplex-*' 2>/dev/null)
+python - <<'PYTHON'
+import jax, jcomplex
+assert jax.default_backend() == "gpu", "JAX sees no GPU: install its CUDA plugin"
+assert jcomplex.kernels()["cuda"] == "cuda", "the CUDA library was not built: put nvcc on PATH"
+PYTHON
+
+failed=()
+step() { "${@:2}" 2>&1 | tee "$logs/$1.txt" || failed+=("$1"); }
+step main python -m jcomplex
+step tests python -m pytest -n 8
+for tool in memcheck racecheck; do
+  step "$tool" env XLA_PYTHON_CLIENT_ALLOCATOR=platform \
+    compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
+    --kernel-name kns=jcomplex python -m pytest tests/test_handlers.py -k "lengths or broadcasting or asymmetry"
+done
+step benchmarks env PYTHONSAFEPATH= XLA_PYTHON_CLIENT_PREALLOCATE=false python benchmarks/run.py
+if ((${#failed[@]})); then
+  echo "Failed: ${failed[*]}. See $logs." >&2
+  exit 1
+fi

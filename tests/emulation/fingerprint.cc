@@ -1,0 +1,66 @@
+// Prints a hash of each loop's results. Every instruction set with FMA must print the same, which
+// lets an emulator stand in for one that the machine lacks. Link with cpu/loops.cc as JC_SET.
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+#include <random>
+#include <vector>
+
+#include "cpu/loops.h"
+
+namespace {
+
+constexpr int kCount = 4096;
+
+// Ordinary numbers, with one in 16 from anywhere in the range, or zero, or infinite.
+template <class T>
+std::vector<T> operand(std::mt19937& random) {
+  constexpr int kTop = std::numeric_limits<T>::max_exponent - 30;
+  std::vector<T> parts(2 * kCount);
+  for (T& part : parts) {
+    part = T(int32_t(random())) * T(0x1p-29);
+    const unsigned kind = random() % 64;
+    if (kind < 2) part = std::ldexp(part, int(random() % (2 * kTop)) - kTop);
+    if (kind == 2) part *= 0;
+    if (kind == 3) part *= INFINITY;
+  }
+  return parts;
+}
+
+template <class T>
+unsigned long long hash(const std::vector<T>& results) {
+  unsigned long long state = 0;
+  for (const T x : results) {
+    unsigned long long bits = 0;
+    if (!std::isnan(x)) std::memcpy(&bits, &x, sizeof x);
+    state = state * 0x9e3779b97f4a7c15 + bits + (state >> 32);
+  }
+  return state;
+}
+
+template <class T>
+void print(const jcomplex::cpu::Loops& loops) {
+  std::mt19937 random;
+  const std::vector<T> z = operand<T>(random), w = operand<T>(random);
+  const void* const in[] = {z.data(), w.data()};
+  for (int i = 0; i < loops.function_count; ++i) {
+    for (const auto loop : loops.functions[i].runners[sizeof(T) == 8]) {
+      std::vector<T> results(6 * kCount);
+      void* const out[] = {&results[0], &results[2 * kCount], &results[4 * kCount]};
+      if (loop) loop(in, out, kCount, false);
+      std::printf("%s %llx\n", loops.functions[i].name, hash(results));
+    }
+  }
+  for (int at = 0; at < 32 * 64; at += 64) {
+    T largest[2] = {};
+    loops.asymmetry[sizeof(T) == 8](&z[at], &w[at], 32, largest);
+    std::printf("asymmetry %.4g\n", std::fabs(largest[0] / largest[1]));
+  }
+}
+
+}  // namespace
+
+int main() {
+  print<float>(jcomplex::cpu::JC_SET);
+  print<double>(jcomplex::cpu::JC_SET);
+}
