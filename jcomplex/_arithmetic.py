@@ -19,7 +19,7 @@ quotient: Elementwise = Elementwise(
     *_QUOTIENT_DERIVATIVES,
 )
 
-_divide = Elementwise("divide", arithmetic.divide, *_QUOTIENT_DERIVATIVES)
+_divide = Elementwise("divide", arithmetic.divide, *_QUOTIENT_DERIVATIVES, linear=True)
 _reciprocal = Elementwise(
     "reciprocal",
     lambda z: arithmetic.divide(jnp.ones_like(z), z),

@@ -31,6 +31,7 @@ class Elementwise:
         real: Whether the value is real.
         cotangent: For a complex value that is not holomorphic, what to multiply by the factor, as
             a function of the cotangent and the value.
+        linear: Whether the function is `z` times a function of `w`, so that it can be transposed.
         with_doubles: Replaces `portable` on the platforms that have float64.
     """
 
@@ -42,6 +43,7 @@ class Elementwise:
         kernel: Literal["value", "jet"] | None = None,
         real: bool = False,
         cotangent: Formula = lambda cotangent, value: cotangent,
+        linear: bool = False,
         with_doubles: Formula | None = None,
     ) -> None:
         self._names = ("z", "w")[: len(derivatives)]
@@ -56,6 +58,8 @@ class Elementwise:
         self._rule = jax.custom_vjp(lambda _, *args: self._value(*args), nondiff_argnums=(0,))
         self._rule.defvjp(self._forward, self._backward)
         ad.primitive_jvps[self._primitive] = self._jvp
+        if linear:
+            ad.primitive_transposes[self._primitive] = self._transpose
 
         def apply(*args: ArrayLike) -> Array:
             return self._value(*into_plane(**dict(zip(self._names, args, strict=True))))
@@ -95,6 +99,15 @@ class Elementwise:
             product = functools.partial(lax.mul, factor)
             [results[i]] = jax.linear_transpose(product, args[i])(cotangent)
         return tuple(results)
+
+    def _transpose(self, cotangents: Any, z: Any, w: Any, *, partials: tuple[int, ...]) -> Any:
+        if ad.is_undefined_primal(w):
+            raise TypeError(f"{self._primitive} is not linear in `w`, so it has no transpose.")
+        scaled = self._value(ad.instantiate_zeros(cotangents[0]), w)
+        unbroadcast = jax.linear_transpose(
+            functools.partial(lax.mul, jnp.ones_like(scaled)), z.aval
+        )
+        return [*unbroadcast(scaled), None]
 
     def _jvp(self, primals: Any, tangents: Any, *, partials: tuple[int, ...]) -> Any:
         if not partials:

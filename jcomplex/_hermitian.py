@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.extend.core import Primitive
 from jax.interpreters import ad
 from jax.typing import ArrayLike
 
@@ -16,7 +17,14 @@ from jcomplex._arguments import inexact_dtype, take
 from jcomplex._derivatives import jvp_from_vjp
 from jcomplex._portable.floats import times_real
 from jcomplex.custom_calls._guard import guard
-from jcomplex.custom_calls._primitive import stacked
+from jcomplex.custom_calls._primitive import (
+    batch_in_front,
+    lower,
+    passes_through,
+    primitive,
+    stacked,
+    traced,
+)
 
 
 class NotHermitianError(ValueError):
@@ -45,10 +53,10 @@ def tolerance(rtol: ArrayLike | None, x: Any) -> Any:
     if rtol is None:
         return math.sqrt(jnp.finfo(inexact_dtype(x)).eps)
     value = take("rtol", rtol)
-    traced = isinstance(value, jax.core.Tracer)
-    if np.ndim(value) or jnp.iscomplexobj(value) or not (traced or value >= 0):
+    dynamic = isinstance(value, jax.core.Tracer)
+    if np.ndim(value) or jnp.iscomplexobj(value) or not (dynamic or float(value) >= 0):
         raise ValueError(f"`rtol` is {rtol}; it must be one real number, 0 or more.")
-    return lax.stop_gradient(value) if traced else float(value)
+    return lax.stop_gradient(value) if dynamic else float(value)
 
 
 def relative(asymmetry: Array, magnitude: Array) -> Array:
@@ -60,44 +68,77 @@ def exceeds(errors: Array, rtol: Any) -> Array:
     return errors > jnp.asarray(rtol).astype(errors.dtype)
 
 
-@functools.partial(jax.jit, static_argnums=3, inline=True)
-def poison(y: Array, errors: Array, rtol: Any, axes: tuple[int, ...]) -> Array:
+def judge(
+    name: str, errors: Callable[..., Array], on_cpu: Callable[..., Array] | None = None
+) -> Callable[..., Array]:
+    """A function of `(x, rtol)`: each batch element's error if it exceeds `rtol`, and otherwise 0.
+
+    It is a primitive, so that neither differentiation nor transposition looks inside, and `vmap`
+    does not turn a `cond` in it into a `select`.
+
+    Args:
+        name: The primitive's.
+        errors: A function of `x`, `rtol` and static keywords. Leading axes of `x` are a batch.
+        on_cpu: Replaces `errors` there.
+    """
+
+    def excess(errors: Callable[..., Array], x: Array, rtol: Array, **params: Any) -> list[Array]:
+        found = errors(x, rtol, **params)
+        return [
+            jnp.where(exceeds(found, jnp.expand_dims(rtol, range(rtol.ndim, found.ndim))), found, 0)
+        ]
+
+    def jvp(primals: Any, _: Any, **params: Any) -> Any:
+        [found] = op.bind(*primals, **params)
+        return [found], [ad.Zero(jax.typeof(found).to_tangent_aval())]
+
+    default = functools.partial(excess, errors)
+    special = {"cpu": lower(functools.partial(excess, on_cpu))} if on_cpu else {}
+    op: Primitive = primitive(name, traced(default), batch_in_front, lower(default), special)
+    ad.primitive_jvps[op] = jvp
+    ad.primitive_transposes[op] = lambda *_, **__: [None, None]
+    return lambda x, rtol, **params: op.bind(x, jnp.asarray(rtol), **params)[0]
+
+
+def _poisoned(y: Array, excess: Array) -> list[Array]:
+    return [times_real(y, jnp.where(excess > 0, jnp.nan, jnp.ones_like(excess)))]
+
+
+_poison = primitive("poison", traced(_poisoned), batch_in_front, lower(_poisoned), {})
+passes_through(_poison)
+
+
+def poison(y: Array, excess: Array, axes: tuple[int, ...]) -> Array:
     """`y`, and its derivatives, with NaN in the offending batch elements."""
-    factor = jnp.where(exceeds(errors, rtol), jnp.nan, jnp.ones_like(errors))
-    return times_real(y, jnp.expand_dims(factor, axes))
-
-
-@functools.partial(jax.jit, inline=True)
-def _report(errors: Array, rtol: Any) -> Array:
-    smallest = jnp.finfo(np.float32).tiny
-    sizes = jnp.maximum(errors.astype(np.float32), smallest)
-    worst = jnp.where(exceeds(errors, rtol), sizes, 0).max(initial=0)
-    return jnp.stack([worst, jnp.asarray(rtol).astype(np.float32)])
+    excess = jnp.expand_dims(excess, axes)
+    return _poison.bind(y, excess)[0]
 
 
 def enforce(
     y: Array,
-    errors: Array,
+    excess: Array,
     rtol: Any,
     subject: str,
     remedy: str,
     locate: Callable[[tuple[int, ...]], tuple[int, ...]],
 ) -> Array:
-    """`y`, unless one of `errors` exceeds `rtol`. `locate` maps a batch index to a full one."""
+    """`y`, unless a batch element has an `excess`. `locate` maps its index to a full one."""
     finding = f"The {subject} is not Hermitian: its asymmetry is {{}} of its largest magnitude"
     advice = f", above rtol={{}}. {remedy}"
-    report = _report(errors, rtol)
-    if isinstance(report, jax.core.Tracer):
-        return guard(y, report, finding + advice)
-    worst, limit = np.asarray(report)
+    if isinstance(excess, jax.core.Tracer):
+        return guard(y, excess, jnp.asarray(rtol), finding + advice)
+    worst = float(_largest(excess))
     if worst == 0:
         return y
-    index = locate(unravel_largest(errors))
+    index = locate(unravel_largest(excess))
     error = NotHermitianError(
-        f"{finding} at index {index}{advice}".format(f"{worst:.3g}", f"{limit:.3g}")
+        f"{finding} at index {index}{advice}".format(f"{worst:.3g}", f"{rtol:.3g}")
     )
-    error.index, error.error, error.rtol = index, float(worst), float(rtol)
+    error.index, error.error, error.rtol = index, worst, rtol
     raise error
+
+
+_largest = jax.jit(lambda x: x.max(initial=0))
 
 
 def unravel_largest(x: Array) -> tuple[int, ...]:

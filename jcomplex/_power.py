@@ -28,8 +28,9 @@ def _by_exponent(z: Array, _: Array, value: Array) -> Array:
 
 def _integer_slope(n: int, z: Array, value: Array) -> Array:
     if n < 0:
-        return times_real(quotient(value, z), n)
-    return times_real(power(z, n - 1), n) if n else jnp.zeros_like(z)
+        return product(jnp.where(z == 0, 0, value), quotient(n, z))
+    # For n = 0 too: XLA aborts on a literal zero here, in a shard_map with check_vma=False.
+    return times_real(power(z, max(n - 1, 0)), n)
 
 
 _power: Elementwise = Elementwise("power", portable.power, _by_base, _by_exponent, kernel="jet")

@@ -88,6 +88,10 @@ def test_the_eager_error_locates_the_asymmetry():
 def test_the_tolerance_may_be_traced():
     x, rtols = jnp.array([1j, 4, 0]), jnp.array([0.4, 0.6])
     assert_array_equal(jax.vmap(lambda r: jc.fft.is_hermitian(x, rtol=r))(rtols), [0, 1])
+    poisoned = jax.vmap(lambda r: jc.fft.irfft(x, hermitian="nan", rtol=r))(rtols)
+    assert_array_equal(np.isnan(poisoned).all(1), [1, 0])
+    concrete = rtols[1]
+    assert jax.jit(lambda x: jc.fft.is_hermitian(x, rtol=concrete))(x)
 
 
 @pytest.mark.parametrize("mode", ["raise", "nan"])
@@ -112,6 +116,17 @@ def in_shard_map(x):
     return jax.jit(jax.shard_map(local, mesh=mesh(), in_specs=P("x"), out_specs=P()))(x)
 
 
+def busy(a):
+    for _ in range(6):
+        a = a @ a.T @ a / a.sum()
+    return a
+
+
+def vmapped_explicitly(x):
+    with jax.set_mesh(over := mesh(kind=AxisType.Explicit)):
+        return jax.jit(jax.vmap(lambda x: jc.fft.check_hermitian(x)))(shard(x, "x", over=over))
+
+
 def explicitly_sharded(x):
     with jax.set_mesh(over := mesh(kind=AxisType.Explicit)):
         return jax.jit(lambda x: jc.fft.check_hermitian(x, axes=-1).sum())(shard(x, "x", over=over))
@@ -133,7 +148,9 @@ SHARDED = {
     "sharded": lambda x: jax.jit(energy)(shard(x, "x")),
     "sharded grad": lambda x: jax.jit(jax.grad(energy))(shard(x, "x")),
     "explicit": explicitly_sharded,
+    "explicit vmap": vmapped_explicitly,
     "shard_map": in_shard_map,
+    "pmap": jax.pmap(lambda x: jax.lax.psum(energy(x), "i"), "i", devices=jax.devices("cpu")),
 }
 
 
@@ -150,6 +167,28 @@ def test_asymmetry_raises_and_leaves_jax_usable(context):
     with pytest.raises(Exception, match=r"not Hermitian: its asymmetry is \d.*rtol=0\.000345"):
         jax.block_until_ready(function(bad))
     assert np.isfinite(function(good)).all()
+
+
+@needs_library
+@pytest.mark.parametrize("spec", [("x",), (None, "x"), ()], ids=["batch", "spectrum", "replicated"])
+def test_raising_beside_unrelated_collectives_never_hangs(spec):
+    function = jax.jit(lambda x, a: (jc.fft.irfft(x), busy(a)))
+    args = shard(np.full((4, 8), 1j, "F"), *spec), shard(np.ones((256, 256), "f"), "x")
+    for _ in range(30):
+        with pytest.raises(Exception, match="not Hermitian"):
+            jax.block_until_ready(function(*args))
+
+
+@pytest.mark.parametrize("mode", ["raise", "nan"])
+def test_a_checked_map_can_be_transposed(mode):
+    def operator(v):
+        return jc.fft.irfft(jc.divide(jc.fft.rfft(v), jnp.array([2, 4j, 2])), hermitian=mode)
+
+    b = jnp.arange(4.0)
+    assert_allclose(
+        jax.linear_transpose(operator, b)(b)[0], jax.vjp(operator, b)[1](b)[0], atol=1e-6
+    )
+    assert_allclose(operator(jax.scipy.sparse.linalg.gmres(operator, b)[0]), b, atol=1e-4)
 
 
 def test_the_portable_guard_raises():

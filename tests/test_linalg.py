@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import temp_bytes
+from helpers import mesh, shard, temp_bytes
 from jax.test_util import check_grads
 from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
@@ -46,6 +46,13 @@ def test_a_large_adjoint_is_never_formed(a, b, flag):
     a, b = jnp.ones(a, "complex64"), jnp.ones(b, "complex64")
     used = temp_bytes(lambda a, b: jc.linalg.matmul(a, b, **{f"adjoint_{flag}": True}), a, b)
     assert used < max(a.nbytes, b.nbytes) / 20
+
+
+def test_matmul_of_an_explicitly_sharded_stack(rng):
+    a, v = box(rng, 1, (8, 5, 4)).astype("F"), box(rng, 1, 5).astype("F")
+    with jax.set_mesh(over := mesh(kind=jax.sharding.AxisType.Explicit)):
+        got = jc.linalg.matmul(shard(a, "x", over=over), v, adjoint_a=True)
+    assert_allclose(got, dagger(a) @ v, atol=1e-5)
 
 
 def test_derivatives_of_matmul(x64, rng):

@@ -78,6 +78,10 @@ def test_a_literal_exponent_has_the_special_values_of_an_array(n, dtype):
     assert_allclose(got[finite], want[finite], rtol=1e-4, atol=np.finfo(dtype).tiny)
 
 
+def test_an_overflowing_derivative_is_infinite_for_a_literal_too():
+    assert jax.grad(lambda x: jc.power(x, -2).real)(1e-30) == -inf
+
+
 EXACT = [
     (0, 0, 1), (nan, 0, 1), (inf, 0, 1), (complex(nan, inf), 0, 1), (1, nan, 1), (1, inf, 1),
     (1, complex(inf, nan), 1), (0, 0.5, 0), (0, 2 + 1j, 0), (-0.0, 1e-30 - 9j, 0), (0, inf, 0),

@@ -101,6 +101,13 @@ def test_shard_map(rng):
         assert_allclose(x, y, rtol=1e-4, atol=1e-4)
 
 
+def test_a_constant_derivative_in_an_unchecked_shard_map():
+    mapped = jax.shard_map(
+        lambda z: jc.power(z, 0), mesh=mesh(), in_specs=P("x"), out_specs=P("x"), check_vma=False
+    )
+    assert_array_equal(jax.jit(jax.grad(lambda z: jnp.abs(mapped(z)).sum()))(np.ones(8, "F")), 0)
+
+
 def test_many_independent_calls_finish(rng):
     z, _ = operands(rng, 1 << 16, ())
     got = jax.jit(lambda z: [jc.power(z + 20, k / 7) for k in range(1, 25)])(z)

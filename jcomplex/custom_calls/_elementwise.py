@@ -4,23 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import Primitive
 
 from jcomplex.custom_calls import _libraries
 from jcomplex.custom_calls._lowering import custom_call
-from jcomplex.custom_calls._primitive import lower, primitive, where_loaded
+from jcomplex.custom_calls._primitive import batch_in_front, lower, primitive, where_loaded
 
 Twin = Callable[..., Sequence[jax.Array]]
 _PLATFORMS = ("cpu", "cuda")
-
-
-def _batch(op: Primitive, args: Any, axes: Any, *, partials: tuple[int, ...]) -> Any:
-    args = [
-        x[None] if a is None else jnp.moveaxis(x, a, 0) for x, a in zip(args, axes, strict=True)
-    ]
-    return op.bind(*args, partials=partials), [0] * (1 + len(partials))
 
 
 def elementwise(
@@ -55,4 +47,4 @@ def elementwise(
         special = where_loaded(native, lower(portable), _PLATFORMS)
     elif with_doubles:
         special = dict.fromkeys(_PLATFORMS, lower(with_doubles))
-    return primitive(name, abstract_eval, _batch, lower(portable), special)
+    return primitive(name, abstract_eval, batch_in_front, lower(portable), special)

@@ -19,6 +19,15 @@ def shard_count(ctx: mlir.LoweringRuleContext) -> int:
     return getattr(context, "num_devices", 1)
 
 
+def manual_axes(ctx: mlir.LoweringRuleContext) -> tuple[str, ...]:
+    """The axes of an enclosing `shard_map` or `pmap` that span several devices."""
+    context: Any = ctx.module_context.axis_context
+    if isinstance(context, mlir.SPMDAxisContext):
+        return tuple(a for a, n in context.mesh.shape.items() if a in context.manual_axes and n > 1)
+    replicas = getattr(context, "axis_env", None)  # The pmap of older versions.
+    return tuple(replicas.names) if replicas and replicas.nreps > 1 else ()
+
+
 def _tensor(shape: Sequence[int], like: ir.Value) -> ir.Type:
     return ir.RankedTensorType.get(shape, ir.RankedTensorType(like.type).element_type)
 

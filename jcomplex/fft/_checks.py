@@ -26,8 +26,8 @@ _identity = _hermitian.projecting_identity("hermitian_spectrum", _planes.project
 
 
 @functools.partial(jax.jit, static_argnames=("plan", "may_wait"), inline=True)
-def _screen(x: Array, rtol: Any, plan: Plan, may_wait: bool) -> Array:
-    return _planes.screen(as_complex(x), rtol, plan, may_wait=may_wait)
+def _excess(x: Array, rtol: Any, plan: Plan, may_wait: bool) -> Array:
+    return _planes.excess(as_complex(x), rtol, plan=plan, may_wait=may_wait)
 
 
 def _locate(x: Array, plan: Plan, batch: tuple[int, ...]) -> tuple[int, ...]:
@@ -51,11 +51,11 @@ def checked(y: Array, x: Array, plan: Plan, mode: str, rtol: ArrayLike | None) -
     limit = _hermitian.tolerance(rtol, x)
     if mode == "project":
         return y
-    errors = _screen(x, limit, plan=plan, may_wait=mode == "raise")
+    excess = _excess(x, limit, plan=plan, may_wait=mode == "raise")
     if mode == "nan":
-        return _hermitian.poison(y, errors, limit, plan.axes)
+        return _hermitian.poison(y, excess, plan.axes)
     locate = functools.partial(_locate, x, plan)
-    return _hermitian.enforce(y, errors, limit, "half spectrum", _REMEDY, locate)
+    return _hermitian.enforce(y, excess, limit, "half spectrum", _REMEDY, locate)
 
 
 def _take(x: ArrayLike, s: Lengths, axes: Axes) -> tuple[Array, Plan]:
@@ -96,7 +96,7 @@ def is_hermitian(
     """
     array, plan = _take(x, s, axes)
     limit = _hermitian.tolerance(rtol, array)
-    return ~_hermitian.exceeds(_screen(array, limit, plan=plan, may_wait=False), limit)
+    return _excess(array, limit, plan=plan, may_wait=False) == 0
 
 
 @_planned

@@ -4,18 +4,13 @@ They are at index 0 and, for an even length n, at n/2 of the halved axis. Each m
 conjugate mirror image, k -> -k mod n on the other transformed axes.
 """
 
-from typing import Any
-
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.extend.core import Primitive
 
-from jcomplex._hermitian import exceeds, relative
+from jcomplex._hermitian import exceeds, judge, relative
 from jcomplex._portable.arithmetic import modulus
 from jcomplex._portable.floats import times_real
-from jcomplex.custom_calls._primitive import lower, primitive
 from jcomplex.fft._plan import Plan, resize
 
 
@@ -80,35 +75,19 @@ def error(x: Array, plan: Plan) -> Array:
     return _error_against(whole, whole, plan)
 
 
-def _screen(x: Array, rtol: Array, *, plan: Plan, may_wait: bool) -> list[Array]:
-    if not may_wait or x.size == 0:
-        return [error(x, plan)]
-    bound = _error_against(_stacked(x, plan), x, plan)
-    return [lax.cond(exceeds(bound, rtol).any(), lambda: error(x, plan), lambda: bound)]
-
-
-def _batch(op: Primitive, args: Any, axes: Any, **params: Any) -> Any:
-    x, rtol = args
-    if axes[1] is not None:
-        rtol = rtol.min(initial=jnp.inf)
-    if axes[0] is None:
-        return op.bind(x, rtol, **params), [None]
-    return op.bind(jnp.moveaxis(x, axes[0], 0), rtol, **params), [0]
-
-
-# A primitive, because `vmap` would turn the `cond` into a `select` that reads everything.
-_screening = primitive(
-    "screen",
-    lambda x, rtol, plan, may_wait: jax.make_jaxpr(lambda x: error(x, plan))(x).out_avals,
-    _batch,
-    lower(_screen),
-    {"cpu": lower(lambda x, rtol, plan, may_wait: _screen(x, rtol, plan=plan, may_wait=True))},
-)
-
-
-def screen(x: Array, rtol: Any, plan: Plan, *, may_wait: bool) -> Array:
+def _screen(x: Array, rtol: Array, *, plan: Plan, may_wait: bool) -> Array:
     """`error` if any exceeds `rtol`, and otherwise an upper bound that reads only the planes.
 
     A GPU must wait for the host to make that choice. Unless it `may_wait`, it reads everything.
     """
-    return _screening.bind(lax.stop_gradient(x), jnp.asarray(rtol), plan=plan, may_wait=may_wait)[0]
+    if not may_wait or x.size == 0 or rtol.size == 0:
+        return error(x, plan)
+    bound = _error_against(_stacked(x, plan), x, plan)
+    return lax.cond(exceeds(bound, rtol.min()).any(), lambda: error(x, plan), lambda: bound)
+
+
+excess = judge(
+    "spectrum_excess",
+    _screen,
+    on_cpu=lambda x, rtol, plan, may_wait: _screen(x, rtol, plan=plan, may_wait=True),
+)

@@ -26,7 +26,7 @@ _compiled = functools.partial(jax.jit, static_argnums=(1, 2, 3), inline=True)
 def _take(a: ArrayLike, s: Any, axes: Axes, count: int | None, half: bool) -> tuple[Array, Plan]:
     array, names = take_inexact("a", a), ("n", "axis") if count == _ONE else ("s", "axes")
     plan = make_plan(np.shape(array), s, axes, half=half, names=names)
-    if count and len(plan.axes) != count:
+    if count and axes is not None and len(plan.axes) != count:
         raise ValueError(
             f"`{names[1]}` is {axes}, but this transform takes {count}; use its n-dimensional form."
         )
@@ -196,6 +196,7 @@ def irfftn(
         hermitian: What to do if `a` is not the spectrum of a real signal. `"raise"` an error;
             fill the offending batch elements with `"nan"`, which never waits for the host; or
             `"project"` the asymmetry away with no check, for NumPy's result on every device.
+            Inside `shard_map`, `"raise"` is a collective, which every device must reach.
         rtol: The largest `hermitian_error` that passes. The default is the square root of eps.
 
     Examples:

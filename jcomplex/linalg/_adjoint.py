@@ -62,13 +62,13 @@ def _matmul(
     left, right = _dagger(b, not adjoint_b), _dagger(a, not adjoint_a)
     if right.ndim < 2:
         return product(left, right).conj()
-    # XLA transposes a stack of matrices unless the other operand has its batch axes too.
+    # XLA transposes a stack of matrices unless the other operand has its batch axes too. That is
+    # left to JAX where those are explicitly sharded.
     rows = jnp.atleast_2d(left)
-    height = rows.shape[-2]
-    padded = 2 if height == 1 and SLOW_ROW_TIMES_MATRIX else height
-    rows = jnp.broadcast_to(
-        rows, (*right.shape[: -rows.ndim], *rows.shape[:-2], padded, rows.shape[-1])
-    )
+    *batch, height, width = rows.shape
+    if not any(jax.typeof(right).sharding.spec):
+        padded = 2 if height == 1 and SLOW_ROW_TIMES_MATRIX else height
+        rows = jnp.broadcast_to(rows, (*right.shape[: -rows.ndim], *batch, padded, width))
     flipped = product(rows, right)[..., :height, :]
     return _dagger(flipped) if left.ndim > 1 else flipped[..., 0, :].conj()
 

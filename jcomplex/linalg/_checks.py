@@ -36,6 +36,7 @@ def _project(a: Array) -> Array:
     return half + half.mT.conj()
 
 
+_excess = _hermitian.judge("matrix_excess", lambda a, rtol: _error(a))
 _identity = _hermitian.projecting_identity("hermitian_matrix", _project)
 
 
@@ -90,10 +91,10 @@ def check_hermitian(
     a = as_inexact(_take(x))
     limit = _hermitian.tolerance(rtol, a)
     if hermitian == "nan":
-        return _hermitian.poison(_identity(a), _error(a), limit, (-2, -1))
+        return _hermitian.poison(_identity(a), _excess(a, limit), (-2, -1))
 
     def locate(batch: tuple[int, ...]) -> tuple[int, ...]:
         quarter = times_real(a[batch], 0.25)
         return batch + _hermitian.unravel_largest(jnp.abs(quarter - quarter.mT.conj()))
 
-    return _hermitian.enforce(_identity(a), _error(a), limit, "matrix", _REMEDY, locate)
+    return _hermitian.enforce(_identity(a), _excess(a, limit), limit, "matrix", _REMEDY, locate)
