@@ -29,7 +29,7 @@ def manual_axes(ctx: mlir.LoweringRuleContext) -> tuple[str, ...]:
 
 
 def _tensor(shape: Sequence[int], like: ir.Value) -> ir.Type:
-    return ir.RankedTensorType.get(shape, ir.RankedTensorType(like.type).element_type)
+    return ir.RankedTensorType.get(list(shape), ir.RankedTensorType(like.type).element_type)
 
 
 def _sharding_rule(shapes: Sequence[Sequence[int]], operands: int, batch: Sequence[int]) -> str:
