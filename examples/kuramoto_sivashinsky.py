@@ -20,7 +20,9 @@ SIZE, STEPS, DT, SPACING = 30, 6000, 0.05, 0.7
 
 
 def problem(size: int) -> tuple[Array]:
-    return (0.1 * size * jc.fft.random_spectrum(jax.random.key(0), (size, size)),)
+    noise = 0.1 * size * jc.fft.random_spectrum(jax.random.key(0), (size, size))
+    # One rounding error, since at some sizes an FFT happens to make none that is asymmetric.
+    return (noise.at[round(0.08 * size), 0].multiply(1 + 2e-7),)
 
 
 def solve(
@@ -56,7 +58,7 @@ def main(size: int = SIZE) -> Figure:
         print("Checked, with no projection:", str(error).partition(". ")[0])
         assert "not Hermitian" in str(error)
     else:
-        raise AssertionError("the check did not fire; is --size a power of two?")
+        raise AssertionError("the check did not fire")
 
     figure, axes = plt.subplots(1, 3, figsize=(13, 3.6), layout="constrained")
     steps = np.arange(0, STEPS, 50)

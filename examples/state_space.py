@@ -33,7 +33,7 @@ def solve(poles: Array, weights: Array, upstream: Array, xp: Any = jc) -> tuple[
 
     def kernel(poles: Array) -> Array:
         steps = jnp.arange(LENGTH + 1, dtype=jnp.float32)
-        return (weights @ xp.power(poles[:, None], steps)).real
+        return jnp.matmul(weights, xp.power(poles[:, None], steps), precision="highest").real
 
     value, pullback = jax.vjp(kernel, poles)
     return value, pullback(upstream)[0].conj()
@@ -59,7 +59,8 @@ def main(size: int = SIZE) -> Figure:
         ]
         print("{:10} relative error: kernel {:.1e}, gradient {:.1e}".format(name, *errors[name]))
         axes[1].semilogy(steps[1::64], abs(value - kernel)[1:].reshape(-1, 64).max(1), label=name)
-    assert max(errors["jcomplex"]) < (1e-2 if jc.kernels()["cpu"] == "portable" else 1e-5)
+    kernels = jc.kernels().get(jax.default_backend().replace("gpu", "cuda"), "portable")
+    assert max(errors["jcomplex"]) < (1e-2 if kernels == "portable" else 1e-5)
     axes[0].set(ylabel="kernel", title=f"{size} modes in complex64")
     axes[1].set(xlabel="k", ylabel="error")
     axes[1].legend()

@@ -105,7 +105,8 @@ def into_plane(**operands: Any) -> list[jax.Array]:
     """The operands as complex arrays of one dtype and rank. Broadcasting is left to the kernel."""
     rank = len(check_broadcast(**operands))
     arrays = [jnp.asarray(x) for x in operands.values()]
-    if all(jax.typeof(x).weak_type for x in arrays):
+    default = jnp.result_type(complex)
+    if all(jax.typeof(x).weak_type and complex_dtype(x.dtype) == default for x in arrays):
         # Python scalars give a weak result, which does not widen complex64 in its turn.
         arrays = [x if jnp.iscomplexobj(x) else lax.complex(x * 1.0, 0.0) for x in arrays]
     else:

@@ -164,5 +164,9 @@ def projecting_identity(name: str, project: Callable[..., Array]) -> Callable[..
     def apply(x: Array, **params: Any) -> Array:
         return identity.bind(x, **params)[0]
 
+    def transpose(cotangents: Any, _: Any, **params: Any) -> list[Array]:
+        return [project(ad.instantiate_zeros(cotangents[0]), **params)]
+
     ad.primitive_jvps[identity] = jvp
+    ad.primitive_transposes[identity] = transpose
     return apply

@@ -42,6 +42,12 @@ def test_promotion_with_x64(x64):
         assert (scalar * jnp.asarray(single)).dtype == np.complex64
 
 
+def test_a_weak_array_from_before_x64_was_enabled(request):
+    narrow = jnp.asarray(4.0)
+    request.getfixturevalue("x64")
+    assert jc.power(narrow, 0.5) == 2
+
+
 def test_real_operands_are_taken_into_the_plane():
     assert_allclose(jc.power(-8.0, 1 / 3), 1 + 3**0.5 * 1j, rtol=1e-6)
     assert jc.sqrt(-4) == 2j and jc.log(True) == 0

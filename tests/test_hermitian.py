@@ -250,6 +250,7 @@ def test_checking_matrices(rng, strict):
     assert_array_equal(jax.jit(jax.vmap(jc.linalg.check_hermitian))(h), h)
     assert_allclose(jc.grad(lambda x: jnp.vdot(a, jc.linalg.check_hermitian(x)).real)(h), h)
     assert_allclose(jax.jvp(jc.linalg.check_hermitian, (h,), (a,))[1], h)
+    assert_allclose(jax.linear_transpose(jc.linalg.check_hermitian, h)(a)[0], h)
     got = jc.linalg.check_hermitian(jnp.stack([a[0], h[0]]), hermitian="nan")
     assert np.isnan(got[0]).all() and (got[1] == h[0]).all()
     with pytest.raises(Exception, match="matrix is not Hermitian"):
