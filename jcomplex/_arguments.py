@@ -113,4 +113,21 @@ def into_plane(**operands: Any) -> list[jax.Array]:
         dtype = complex_dtype(*arrays)
         arrays = [lax.convert_element_type(x, dtype) for x in arrays]
     axes = frozenset().union(*map(varying_axes, arrays))
-    return [vary(lax.expand_dims(x, range(rank - x.ndim)), axes) for x in arrays]
+    return _sharded_alike([vary(lax.expand_dims(x, range(rank - x.ndim)), axes) for x in arrays])
+
+
+def _sharded_alike(arrays: list[jax.Array]) -> list[jax.Array]:
+    """Splits each array along the axes where another is explicitly sharded, as `where` requires."""
+    avals = [jax.typeof(x) for x in arrays]
+    if len({aval.sharding.spec for aval in avals}) == 1:
+        return arrays
+    result = lax.add_p.abstract_eval(*avals)[0].sharding
+    if not any(result.spec):
+        return arrays
+    specs = (
+        [s if n != 1 else None for s, n in zip(result.spec, x.shape, strict=True)] for x in arrays
+    )
+    return [
+        jax.sharding.reshard(x, result.update(spec=jax.P(*spec)))
+        for x, spec in zip(arrays, specs, strict=True)
+    ]

@@ -88,6 +88,20 @@ def test_sharded_operands_are_never_gathered(case, kind, rng):
         assert_allclose(x, y, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("function", [jc.power, jc.divide])
+@pytest.mark.parametrize("specs", [(("x",), ()), ((), ("x",)), (("x",), (None, "y"))])
+def test_second_derivatives_of_differently_sharded_operands(function, specs, rng):
+    def curvature(z, w):
+        return jax.jvp(jax.grad(lambda *a: function(*a).real.sum(), (0, 1)), (z, w), (z, w))[1]
+
+    args = operands(rng, (4, 2), (4, 2))
+    with jax.set_mesh(over := mesh((2, 2), AxisType.Explicit)):
+        got = jax.jit(curvature)(
+            *(shard(x, *s, over=over) for x, s in zip(args, specs, strict=True))
+        )
+    assert_allclose(got, jax.jit(curvature)(*args), rtol=1e-4)
+
+
 def test_shard_map(rng):
     z, w = operands(rng, (8, 3), 3)
 
